@@ -1,0 +1,1 @@
+"""mcta: daily music recommendations from listening logs."""

@@ -1,0 +1,3 @@
+from mcta_tasks.cli import main
+
+main()

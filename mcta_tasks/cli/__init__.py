@@ -1,0 +1,26 @@
+"""The `mcta` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from mcta_tasks.cli import airflow, evaluate, lists, logs, operate, run
+from mcta_tasks.errors import MctaError
+
+app = typer.Typer(
+    help="Daily music recommendations from listening logs.",
+    epilog="Example: mcta run logs/ --tracks tracks.csv",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for group in (run, lists, logs, evaluate, operate, airflow):
+    app.add_typer(group.app)
+
+
+def main() -> None:
+    try:
+        app()
+    except (MctaError, OSError) as error:
+        sys.exit(f"mcta: {error}")

@@ -1,0 +1,13 @@
+"""Failures that are shown as a message, without a traceback."""
+
+
+class MctaError(Exception):
+    """Says what was wrong, where, and what to do. Trying again unchanged will not help."""
+
+
+class Unavailable(MctaError):
+    """The store, the database or a worker went away. Trying again may help."""
+
+
+class GateFailed(MctaError):
+    """A quality check stopped the run."""

@@ -1,0 +1,1 @@
+"""Pure functions over arrays: no files, clock or environment."""

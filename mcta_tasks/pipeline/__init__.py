@@ -1,0 +1,1 @@
+"""The steps, their gates, and what runs them."""

@@ -1,0 +1,1 @@
+"""Candidates, the ranker, and the rules that turn scores into lists."""

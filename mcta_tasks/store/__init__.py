@@ -1,0 +1,28 @@
+"""Named files in a folder or under an S3 prefix, behind one interface."""
+
+from mcta_tasks.errors import MctaError
+from mcta_tasks.store.folder import Folder
+from mcta_tasks.store.place import File, Place
+
+__all__ = ["File", "Place", "list_files", "open_place"]
+
+
+def open_place(url: str) -> Place:
+    if url.startswith("s3://"):
+        from mcta_tasks.store.bucket import Bucket
+
+        return Bucket(url)
+    if "://" in url:
+        raise MctaError(
+            f"{url.partition('://')[0]}:// is not supported. Give a folder or s3://bucket/prefix."
+        )
+    return Folder(url)
+
+
+def list_files(url: str) -> list[File]:
+    """The one file at `url`, or every file under it, sorted by name."""
+    place = open_place(url)
+    files = [file] if (file := place.itself()) else place.files()
+    if not files:
+        raise MctaError(f"There is no file at or under {url}. Check the path.")
+    return files

@@ -1,0 +1,76 @@
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from mcta_tasks.errors import MctaError, Unavailable
+from mcta_tasks.store.place import File
+
+
+class Folder:
+    def __init__(self, path: str) -> None:
+        self.root = Path(path).expanduser().absolute()
+
+    def url(self, name: str) -> str:
+        return str(self.root / name)
+
+    def itself(self) -> File | None:
+        return _describe(self.root, self.root.name) if self.root.is_file() else None
+
+    def files(self, under: str = "") -> list[File]:
+        found, walked = [], set()
+        for folder, inner, names in os.walk(self.root / under, onerror=_refuse, followlinks=True):
+            if (real := os.path.realpath(folder)) in walked:
+                inner.clear()
+                continue
+            walked.add(real)
+            inner.sort()
+            for path in (Path(folder, name) for name in names):
+                with suppress(FileNotFoundError):  # another run renamed or pruned it
+                    found.append(_describe(path, path.relative_to(self.root).as_posix()))
+        return sorted(found)
+
+    def read(self, name: str) -> bytes:
+        return (self.root / name).read_bytes()
+
+    def write(self, name: str, data: bytes | memoryview) -> None:
+        with self._aside(name, data) as draft:
+            draft.replace(self.root / name)
+
+    def create(self, name: str, data: bytes) -> bool:
+        with self._aside(name, data) as draft, suppress(FileExistsError):
+            os.link(draft, self.root / name)
+            return True
+        return False
+
+    def delete(self, names: Iterable[str]) -> None:
+        for path in (self.root / name for name in names):
+            path.unlink(missing_ok=True)
+            with suppress(OSError):  # not empty yet
+                path.parent.rmdir()
+
+    @contextmanager
+    def _aside(self, name: str, data: bytes | memoryview) -> Iterator[Path]:
+        draft = self.root / f"{name}.{uuid.uuid4().hex}.draft"
+        try:
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                draft.write_bytes(data)
+                yield draft
+            finally:
+                draft.unlink(missing_ok=True)
+        except OSError as error:
+            raise Unavailable(f"Cannot write to the store in {self.root}: {error.strerror}.") from error
+
+
+def _describe(path: Path, name: str) -> File:
+    status = path.stat()
+    # A copy can keep the old time of modification, but not the old time of change.
+    stamp = f"{status.st_mtime_ns}-{status.st_ctime_ns}"
+    return File(name, str(path), status.st_size, stamp, status.st_mtime)
+
+
+def _refuse(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError):
+        raise MctaError(f"Cannot list {error.filename}: {error.strerror}.")

@@ -1,0 +1,112 @@
+"""Many listeners' lists at once, unpacked with NumPy: a sample for the last gate, or all for a file."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sqlalchemy import Connection, bindparam, text
+
+from mcta_tasks.errors import MctaError
+from mcta_tasks.serving.database import Database, query
+from mcta_tasks.serving.edition import FULL_SCORE, ITEM
+from mcta_tasks.serving.reading import served_version
+from mcta_tasks.serving.versions import Version
+
+LISTENERS_AT_ONCE = 2000
+LISTS = text(
+    """SELECT u.user_id, l.list, l.items FROM mcta_listeners u CROSS JOIN mcta_lists l
+    WHERE u.version = :version AND u.user_id IN :users AND l.id BETWEEN u.first_list AND u.last_list
+    ORDER BY u.user_id, l.id"""
+).bindparams(bindparam("users", expanding=True))
+
+
+def sample_lists(db: Database, version: Version, user_ids: Iterable[str]) -> pl.DataFrame:
+    """user_id, list, rank and track_id, as the run made them: blocked tracks are not left out."""
+    with db.reading() as connection:
+        tracks = _coded(connection, "mcta_tracks", version.number, "track", "track_id")
+        items = pl.concat(_unpacked(connection, version.number, sorted(set(user_ids))))
+    return _ranked(items, tracks).select("user_id", "list", "rank", "track_id")
+
+
+def export_lists(db: Database, path: Path, as_of: date | None = None, name: str | None = None) -> int:
+    """Write what the view shows, with titles and artists, and count the rows. The file appears whole."""
+    write = {".parquet": _write_parquet, ".csv": _write_csv}.get(path.suffix.lower())
+    if not write:
+        raise MctaError(f"{path} must end in .parquet or .csv.")
+    if not path.parent.is_dir():
+        raise MctaError(f"There is no folder {path.parent}. Make it first.")
+    with db.reading() as connection, TemporaryDirectory(dir=path.parent, prefix=".mcta-") as folder:
+        draft = Path(folder, path.name)
+        rows = sum(write(_served_rows(connection, as_of, name), draft))
+        if name and not rows:
+            raise MctaError(f"No listener has a list {name!r}. Try for_you, discover or mix_1.")
+        draft.replace(path)
+    return rows
+
+
+def _served_rows(connection: Connection, as_of: date | None, name: str | None) -> Iterator[pl.DataFrame]:
+    version, day = served_version(connection, as_of)
+    blocked = [track for (track,) in query(connection, "SELECT track_id FROM mcta_blocked")]
+    tracks = _coded(connection, "mcta_tracks", version, "track", "track_id", "title", "artist")
+    tracks = tracks.filter(~pl.col("track_id").is_in(blocked))
+    phrases = _coded(connection, "mcta_phrases", version, "phrase", "text")
+    reason, also = (pl.col(part).replace_strict(*phrases) for part in ("reason", "also"))
+    users = query(connection, f"SELECT user_id FROM mcta_listeners WHERE version = {version} ORDER BY 1")
+    for items in _unpacked(connection, version, [user for (user,) in users]):
+        yield _ranked(items.filter(list=name) if name else items, tracks).select(
+            *("user_id", "list", "rank", "track_id", "title", "artist"),
+            score=(pl.col("score") / FULL_SCORE).round(5),
+            reason=reason + also,
+            as_of=day,
+            version=version,
+        )
+
+
+def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> Iterator[int]:
+    from pyarrow.parquet import ParquetWriter
+
+    first = next(frames).to_arrow()
+    with ParquetWriter(path, first.schema, compression="zstd") as writer:
+        writer.write_table(first)
+        yield len(first)
+        for frame in frames:
+            writer.write_table(frame.to_arrow())
+            yield len(frame)
+
+
+def _write_csv(frames: Iterator[pl.DataFrame], path: Path) -> Iterator[int]:
+    # A leading apostrophe keeps a spreadsheet from running a cell as a formula.
+    as_text = pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")
+    with path.open("wb") as file:
+        for index, frame in enumerate(frames):
+            frame.with_columns(as_text).write_csv(file, include_header=index == 0)
+            yield len(frame)
+
+
+def _coded(connection: Connection, table: str, version: int, key: str, *columns: str) -> pl.DataFrame:
+    rows = query(connection, f"SELECT code, {', '.join(columns)} FROM {table} WHERE version = {version}")
+    frame = _frame(rows, {key: pl.Binary} | dict.fromkeys(columns, pl.String))
+    return frame.with_columns(pl.col(key).bin.reinterpret(dtype=pl.UInt32, endianness="little"))
+
+
+def _unpacked(connection: Connection, version: int, user_ids: list[str]) -> Iterator[pl.DataFrame]:
+    for start in range(0, len(user_ids) or 1, LISTENERS_AT_ONCE):
+        users = user_ids[start : start + LISTENERS_AT_ONCE] or [""]
+        rows = connection.execute(LISTS, {"version": version, "users": users}).all()
+        lists = _frame(rows, {"user_id": pl.String, "list": pl.String, "items": pl.Binary})
+        items = np.frombuffer(b"".join(row[2] for row in rows), ITEM)
+        owner = np.repeat(np.arange(len(lists)), lists["items"].bin.size().to_numpy() // items.itemsize)
+        yield lists.drop("items")[owner].with_columns(**{n: items[n].copy() for n, _ in ITEM})
+
+
+def _ranked(items: pl.DataFrame, tracks: pl.DataFrame) -> pl.DataFrame:
+    kept = items.join(tracks, on="track", maintain_order="left")
+    return kept.with_columns(rank=pl.int_range(1, pl.len() + 1, dtype=pl.Int32).over("user_id", "list"))
+
+
+def _frame(rows: Sequence[Sequence[Any]], schema: dict[str, Any]) -> pl.DataFrame:
+    return pl.DataFrame(list(map(tuple, rows)), schema=schema, orient="row")

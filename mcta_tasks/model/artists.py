@@ -21,7 +21,8 @@ def similar_artists(listeners: pl.DataFrame, k: int) -> pl.DataFrame:
     search = exact_neighbours if len(names) <= EXACT_ARTISTS else approximate_neighbours
     nearest, cosines = search(audiences, k)
     artist, rank = np.indices(nearest.shape).reshape(2, -1)
-    return pl.DataFrame([names[artist], rank + 1, names[nearest.ravel()], cosines.ravel()], schema=SCHEMA)
+    table = (names[artist], rank + 1, names[nearest.ravel()], cosines.ravel())
+    return pl.DataFrame(dict(zip(SCHEMA, table, strict=True)), schema=SCHEMA)
 
 
 def exact_neighbours(audiences: sparse.csr_array, k: int) -> tuple[np.ndarray, np.ndarray]:

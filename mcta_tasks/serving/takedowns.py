@@ -28,7 +28,7 @@ def erase(db: Database, digests: Iterable[str], forgotten: Forgotten) -> int:
             for first, last in query(connection, delete, user=user):
                 delete_lists(connection, first, last)
         if erased and db.file:
-            # Splitting a page can leave a copy of an id in its unused part. Emptying the table zeroes them all.
+            # A split page can keep a copy of an id in its unused part. Emptying the table zeroes every page.
             query(connection, "CREATE TEMP TABLE others AS SELECT * FROM mcta_listeners")
             query(connection, "DELETE FROM mcta_listeners")
             query(connection, "INSERT INTO mcta_listeners SELECT * FROM others")

@@ -1,3 +1,134 @@
+"""Commands that read the published lists."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from mcta_tasks.cli.options import Json, Sets, day_option, print_json, print_table, settings_from
+
+if TYPE_CHECKING:
+    from mcta_tasks.serving.database import Database
+    from mcta_tasks.serving.neighbours import SimilarArtists
+    from mcta_tasks.serving.reading import Reader
+
 app = typer.Typer()
+
+Count = Annotated[int, typer.Option("-n", min=1, max=1000, metavar="N", help="How many, at most.")]
+Day = Annotated[date | None, day_option("--as-of", "Read this day's lists instead of the current ones.")]
+
+
+def database(sets: list[str] | None) -> "Database":
+    from mcta_tasks.serving.database import Database
+
+    return Database(settings_from(sets).database_url)
+
+
+@contextmanager
+def _reader(sets: list[str] | None) -> Iterator["Reader"]:
+    from mcta_tasks.serving.reading import Reader
+
+    with closing(Reader(database(sets))) as reader:
+        yield reader
+
+
+@app.command(epilog="Example: mcta recommend u42 --list discover -n 20")
+def recommend(
+    user: Annotated[str, typer.Argument(metavar="USER", help="The listener's id.")],
+    name: Annotated[
+        str, typer.Option("--list", metavar="NAME", help="for_you, discover, mix_1…")
+    ] = "for_you",
+    n: Count = 10,
+    as_of: Day = None,
+    as_json: Json = False,
+    sets: Sets = None,
+) -> None:
+    """Show one of a listener's lists. An unknown listener gets the trending list."""
+    from mcta_tasks.serving.reading import Ask
+
+    with _reader(sets) as reader:
+        listing = reader.recommend(Ask(user, name, as_of, n))
+    if listing.note:
+        typer.echo(listing.note, err=as_json)
+    if as_json:
+        print_json(listing.items)
+    elif listing.items:
+        rows = (
+            (i["rank"], i["track_id"], i["title"], i["artist"], f"{i['score']:.3f}", i["reason"])
+            for i in listing.items
+        )
+        heading = "trending" if listing.fallback else f"{name} for {user}"
+        print_table(
+            ["#", "Track", "Title", "Artist", "Score", "Reason"], rows, f"{heading}, as of {listing.as_of}"
+        )
+
+
+@app.command(epilog='Example: mcta similar "ac/dc" -n 3')
+def similar(
+    artist: Annotated[str, typer.Argument(metavar="ARTIST", help="A name, in any letter case.")],
+    logs: Annotated[str | None, typer.Option(metavar="FILE", help="Work from this log or matrix.")] = None,
+    n: Count = 10,
+    as_json: Json = False,
+    sets: Sets = None,
+) -> None:
+    """Show an artist's nearest artists, from the current version or straight from a file."""
+    from mcta_tasks.serving.neighbours import nearest_artists
+
+    if logs:
+        found = _similar_in_file(artist, logs, n, sets)
+    else:
+        with _reader(sets) as reader:
+            found = nearest_artists(reader.catalogue(), artist, n)
+    if as_json:
+        print_json(asdict(found)["items"])
+        return
+    rows = (
+        (rank, near.artist, f"{near.cosine:.6f}", ", ".join(t.title or t.track_id for t in near.tracks))
+        for rank, near in enumerate(found.items, 1)
+    )
+    columns = ["#", "Artist", "Cosine", "Tracks"][: 3 if logs else 4]
+    print_table(columns, (row[: len(columns)] for row in rows), f"Nearest to {found.artist}")
+
+
+def _similar_in_file(artist: str, logs: str, n: int, sets: list[str] | None) -> "SimilarArtists":
+    from mcta_tasks.logs.artists import read_artist_listeners
+    from mcta_tasks.model.artists import similar_artists
+    from mcta_tasks.serving.neighbours import Neighbour, SimilarArtists, find_artist
+
+    listeners = read_artist_listeners(logs, settings_from(sets).logs).rename({"user_id": "user"})
+    table = similar_artists(listeners, n)
+    artist = find_artist(artist, table["artist"].unique().to_list())
+    nearest = table.filter(artist=artist).select("neighbour", "cosine")
+    return SimilarArtists(artist, [Neighbour(name, cosine, []) for name, cosine in nearest.rows()])
+
+
+@app.command(epilog="Example: mcta export lists.parquet --list discover")
+def export(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A name that ends in .parquet or .csv.")],
+    name: Annotated[str | None, typer.Option("--list", metavar="NAME", help="Only this list.")] = None,
+    as_of: Day = None,
+    sets: Sets = None,
+) -> None:
+    """Write every listener's lists to a file, a row for each track."""
+    from mcta_tasks.serving.frames import export_lists
+
+    print(f"Wrote {export_lists(database(sets), file, as_of, name):,} rows to {file}.")
+
+
+@app.command(epilog="Example: mcta serve --port 8000")
+def serve(
+    port: Annotated[int | None, typer.Option(metavar="N", help="8000 unless serving.port is set.")] = None,
+    host: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Needs a token unless loopback.")
+    ] = None,
+    sets: Sets = None,
+) -> None:
+    """Serve the HTTP API and the pages."""
+    from mcta_tasks.settings import load_settings
+    from mcta_tasks.web.server import run_server
+
+    run_server(load_settings(sets or (), {"serving.port": port, "serving.host": host}))

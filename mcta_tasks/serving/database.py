@@ -64,6 +64,7 @@ class Database:
                 "serving.url must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME, "
                 "with any @ in the password written as %40."
             )
+        self.driver: Any = self._writer.dialect.loaded_dbapi
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -119,13 +120,12 @@ class Database:
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
         """A driver's error as one line, without the statement, its values or the password."""
-        driver = self._writer.dialect.loaded_dbapi
         try:
             yield
-        except (DBAPIError, driver.Error) as error:
+        except (DBAPIError, self.driver.Error) as error:
             cause = error.orig if isinstance(error, DBAPIError) else error
             message = str(cause).partition("\n")[0]
-            if isinstance(cause, driver.OperationalError | driver.InterfaceError):
+            if isinstance(cause, self.driver.OperationalError | self.driver.InterfaceError):
                 advice = "Check serving.url, that the database is up and that its disk has room."
                 raise Unavailable(f"The database {self.name} is unavailable: {message}. {advice}") from None
             raise MctaError(f"The database {self.name} refused: {message}.") from None
@@ -135,7 +135,7 @@ class Database:
         if self.file:
             return self._open_to_read()
         arguments, options = self._writer.dialect.create_connect_args(self._writer.url)
-        return self._writer.dialect.loaded_dbapi.connect(*arguments, **options, autocommit=True)
+        return self.driver.connect(*arguments, **options, autocommit=True)
 
     def _open_to_read(self) -> sqlite3.Connection:
         assert self.file

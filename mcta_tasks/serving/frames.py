@@ -1,6 +1,7 @@
 """Many listeners' lists at once, unpacked with NumPy: a sample for the last gate, or all for a file."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +14,7 @@ from sqlalchemy import Connection, bindparam, text
 from mcta_tasks.errors import MctaError
 from mcta_tasks.serving.database import Database, query
 from mcta_tasks.serving.edition import FULL_SCORE, ITEM
-from mcta_tasks.serving.reading import served_version
+from mcta_tasks.serving.reading import Reader
 from mcta_tasks.serving.versions import Version
 
 LISTENERS_AT_ONCE = 2000
@@ -39,17 +40,20 @@ def export_lists(db: Database, path: Path, as_of: date | None = None, name: str 
         raise MctaError(f"{path} must end in .parquet or .csv.")
     if not path.parent.is_dir():
         raise MctaError(f"There is no folder {path.parent}. Make it first.")
+    with closing(Reader(db)) as reader:
+        served = reader.catalogue(as_of)
     with db.reading() as connection, TemporaryDirectory(dir=path.parent, prefix=".mcta-") as folder:
         draft = Path(folder, path.name)
-        rows = sum(write(_served_rows(connection, as_of, name), draft))
+        rows = sum(write(_served_rows(connection, served.version, served.as_of, name), draft))
         if name and not rows:
             raise MctaError(f"No listener has a list {name!r}. Try for_you, discover or mix_1.")
         draft.replace(path)
     return rows
 
 
-def _served_rows(connection: Connection, as_of: date | None, name: str | None) -> Iterator[pl.DataFrame]:
-    version, day = served_version(connection, as_of)
+def _served_rows(
+    connection: Connection, version: int, as_of: date, name: str | None
+) -> Iterator[pl.DataFrame]:
     blocked = [track for (track,) in query(connection, "SELECT track_id FROM mcta_blocked")]
     tracks = _coded(connection, "mcta_tracks", version, "track", "track_id", "title", "artist")
     tracks = tracks.filter(~pl.col("track_id").is_in(blocked))
@@ -61,7 +65,7 @@ def _served_rows(connection: Connection, as_of: date | None, name: str | None) -
             *("user_id", "list", "rank", "track_id", "title", "artist"),
             score=(pl.col("score") / FULL_SCORE).round(5),
             reason=reason + also,
-            as_of=day,
+            as_of=as_of,
             version=version,
         )
 

@@ -50,6 +50,11 @@ def unblock(db: Database, track_ids: Iterable[str]) -> list[str]:
     return _change_blocks(db, "DELETE FROM mcta_blocked WHERE track_id = :track", track_ids)
 
 
+def is_known(db: Database, track_id: str) -> bool:
+    anywhere = "version IN (SELECT version FROM mcta_versions) AND track_id = :track"
+    return bool(db.rows(f"SELECT 1 FROM mcta_tracks WHERE {anywhere} LIMIT 1", track=track_id))
+
+
 def _change_blocks(db: Database, change: str, track_ids: Iterable[str]) -> list[str]:
     with db.writing(Lock.POINTER) as connection:
         query(connection, "UPDATE mcta_pointer SET blocks = :stamp", stamp=uuid4().hex)

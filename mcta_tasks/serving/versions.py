@@ -39,6 +39,10 @@ class Version:
     lists: int
     report: dict[str, Any]
 
+    @property
+    def status(self) -> str:
+        return "current" if self.current else self.state.replace("_", " ")
+
     def __str__(self) -> str:
         return f"version {self.number} (as of {self.as_of})"
 

@@ -1,0 +1,93 @@
+"""Turns a version's packed items into tracks and reasons. Each is fetched once, when it is first needed."""
+
+from datetime import date, datetime
+from functools import cache, cached_property
+from struct import Struct
+from typing import Any
+
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+
+from mcta_tasks.errors import Unavailable
+from mcta_tasks.serving.edition import FULL_SCORE
+from mcta_tasks.serving.line import Line
+
+PACKED = Struct("<4s4s4sH")
+"""`edition.ITEM`, with the codes left as the bytes that the tables are keyed by."""
+TRACKS = """SELECT code, track_id, title, artist, EXISTS (SELECT 1 FROM mcta_blocked b WHERE b.track_id = t.track_id)
+    FROM mcta_tracks t"""
+
+
+class Item(TypedDict):
+    rank: int
+    track_id: str
+    title: str | None
+    artist: str | None
+    score: float
+    reason: str
+
+
+class Catalogue:
+    """It holds for one version and one set of blocked tracks."""
+
+    def __init__(self, line: Line, version: int, as_of: date, made_at: str) -> None:
+        self.line, self.version, self.as_of = line, version, as_of
+        self.made_at = datetime.fromisoformat(made_at)
+        self._tracks: dict[bytes, list[Any]] = {}
+        self._phrases: dict[bytes, list[Any]] = {}
+
+    def rows(self, sql: str, **values: Any) -> list[Any]:
+        return self.line.rows(sql, version=self.version, **values)
+
+    def items(self, packed: bytes, n: int) -> list[Item]:
+        """The first `n` that are not blocked."""
+        try:
+            return self._unpack(packed, n)
+        except KeyError:
+            tracks, reasons, alsos, _ = zip(*PACKED.iter_unpack(packed), strict=True)
+            self._fetch(self._tracks, TRACKS, {*tracks})
+            self._fetch(self._phrases, "SELECT code, text FROM mcta_phrases", {*reasons, *alsos})
+            return self._unpack(packed, n)
+
+    def trending(self, n: int) -> list[Item]:
+        return self.items(self._trending, n)
+
+    @cached_property
+    def _trending(self) -> bytes:
+        return b"".join(
+            row[0] for row in self.rows("SELECT trending FROM mcta_versions WHERE version = :version")
+        )
+
+    def _unpack(self, packed: bytes, n: int) -> list[Item]:
+        items: list[Item] = []
+        tracks, phrases, rank = self._tracks, self._phrases, 0
+        for track, reason, also, score in PACKED.iter_unpack(packed):
+            track_id, title, artist, is_blocked = tracks[track]
+            if is_blocked:
+                continue
+            rank += 1
+            items.append(
+                {
+                    "rank": rank,
+                    "track_id": track_id,
+                    "title": title,
+                    "artist": artist,
+                    "score": _share(score),
+                    "reason": phrases[reason][0] + phrases[also][0],
+                }
+            )
+            if rank == n:
+                break
+        return items
+
+    def _fetch(self, known: dict[bytes, list[Any]], select: str, codes: set[bytes]) -> None:
+        if missing := {f"c{place}": code for place, code in enumerate(c for c in codes if c not in known)}:
+            marks = ", ".join(f":{name}" for name in missing)
+            rows = self.rows(f"{select} WHERE version = :version AND code IN ({marks})", **missing)
+            if len(rows) < len(missing):
+                raise Unavailable(f"Version {self.version} was pruned while it was being read. Try again.")
+            known.update((code, fields) for code, *fields in rows)
+
+
+@cache
+def _share(score: int) -> float:
+    return round(score / FULL_SCORE, 5)

@@ -39,9 +39,10 @@ def coverage(lists: pl.DataFrame, tracks_in_window: int, k: int) -> float:
     return lists.filter(pl.col("rank") <= k)["track_id"].n_unique() / max(tracks_in_window, 1)
 
 
-def bootstrap_interval(values: np.ndarray, draws: int = 2000) -> tuple[float, float]:
+def bootstrap_interval(values: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, float]:
     """A 95% interval of the mean. Give it each listener's difference between two models to pair them."""
+    weights = np.ones(len(values)) if weights is None else weights
     random = np.random.default_rng(0)
-    means = [values[random.integers(len(values), size=len(values))].mean() for _ in range(draws)]
-    low, high = np.quantile(means, [0.025, 0.975])
+    draws = (random.integers(len(values), size=len(values)) for _ in range(2000))
+    low, high = np.quantile([values[i] @ weights[i] / weights[i].sum() for i in draws], [0.025, 0.975])
     return float(low), float(high)

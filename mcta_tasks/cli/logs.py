@@ -1,3 +1,87 @@
+"""`mcta inspect`."""
+
+from typing import TYPE_CHECKING, Any
+
 import typer
 
+from mcta_tasks.cli import options
+
+if TYPE_CHECKING:
+    from mcta_tasks.logs.summary import Summary
+
 app = typer.Typer()
+
+NAMES_SHOWN = 10
+
+
+@app.command(epilog="Example: mcta inspect logs/ --set logs.time_zone=Europe/Berlin")
+def inspect(
+    logs: options.Logs, tracks: options.Tracks = None, json: options.Json = False, sets: options.Sets = None
+) -> None:
+    """Show what would be read from logs, and what would be left out."""
+    from mcta_tasks.logs.files import own_places
+    from mcta_tasks.logs.summary import summarise
+    from mcta_tasks.logs.tracks import read_tracks
+
+    settings = options.settings_from(sets, logs, tracks)
+    summary = summarise(settings.logs, options.today(), own_places(settings))
+    facts = _facts(summary)
+    if settings.logs.tracks:
+        listed = read_tracks(settings.logs.tracks, settings.logs)
+        facts["tracks_file"] = {
+            "tracks": len(listed),
+            "with_title": listed["title"].count(),
+            "with_artist": listed["artist"].count(),
+            "with_labels": (listed["labels"].list.len() > 0).sum(),
+            "unavailable": (~listed["available"]).sum(),
+        }
+    if json:
+        options.print_json(facts)
+    else:
+        _show(summary, facts)
+
+
+def _facts(summary: "Summary") -> dict[str, Any]:
+    return {
+        "rows": summary.rows,
+        "events": summary.events,
+        "left_out": summary.left_out,
+        "users": summary.users,
+        "tracks": summary.tracks,
+        "first": summary.first and summary.first.isoformat(),
+        "last": summary.last and summary.last.isoformat(),
+        "read_as": [
+            {"format": format, "files": len(files), "columns": dict(columns)}
+            for (format, columns), files in summary.readings.items()
+        ],
+        "passed_over": sorted(summary.passed_over),
+    }
+
+
+def _show(summary: "Summary", facts: dict[str, Any]) -> None:
+    from mcta_tasks.logs.reasons import ADVICE
+
+    kept = sum(summary.events.values())
+    print(f"Rows read: {summary.rows:,}. Events kept: {kept:,}. Rows left out: {summary.rows - kept:,}.")
+    print(f"Listeners: {summary.users:,}. Tracks: {summary.tracks:,}.")
+    print(f"From {summary.first:%Y-%m-%d %H:%M} to {summary.last:%Y-%m-%d %H:%M} UTC.")
+    options.print_table(["Event", "Rows"], ((kind, f"{count:,}") for kind, count in summary.events.items()))
+    if summary.left_out:
+        reasons = (
+            (why, f"{n:,}", summary.examples.get(why), ADVICE[why]) for why, n in summary.left_out.items()
+        )
+        options.print_table(["Left out", "Rows", "First at", "Meaning"], reasons)
+    for (format, columns), files in summary.readings.items():
+        print(f"Read as {format}: {_some(files, 3)}")
+        options.print_table(["Column", "Understood as"], ((name, role) for role, name in columns))
+    if summary.listeners:
+        print(f"Personal exports belong to: {_some(summary.listeners)}")
+    if summary.passed_over:
+        print(f"Passed over: {_some(facts['passed_over'])}")
+    if counts := facts.get("tracks_file"):
+        print("Tracks file:", ", ".join(f"{n:,} {what.replace('_', ' ')}" for what, n in counts.items()))
+
+
+def _some(names: list[str], most: int = NAMES_SHOWN) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return options.printable(", ".join(names[:most])) + more

@@ -4,18 +4,20 @@ from enum import StrEnum, auto
 
 
 class Reason(StrEnum):
+    """A row is counted under the first that applies."""
+
     identifying_id = auto()
+    not_music = auto()
+    private = auto()
+    unnamed = auto()
+    ignored_event = auto()
     no_id = auto()
     bad_time = auto()
     date_1970 = auto()
     unknown_event = auto()
     bad_number = auto()
-    future_date = auto()
-    not_music = auto()
-    private = auto()
-    unmatched_feedback = auto()
-    ignored_event = auto()
     duplicate = auto()
+    future_date = auto()
 
 
 FAULTS = frozenset(
@@ -29,3 +31,18 @@ FAULTS = frozenset(
     }
 )
 """The reasons that mean a broken row. The others are expected in a healthy log."""
+
+ADVICE: dict[str, str] = {
+    Reason.identifying_id: "An id is an e-mail or IP address. Replace such ids with opaque ones.",
+    Reason.not_music: "These are podcasts and audiobooks.",
+    Reason.private: "These were played in a private session.",
+    Reason.unnamed: "The export does not say which track it was.",
+    Reason.ignored_event: "logs.events says to ignore these.",
+    Reason.no_id: "The listener or the track is missing. Check logs.columns.",
+    Reason.bad_time: "The time is missing or not understood. Check logs.time_format.",
+    Reason.date_1970: "The date is in 1970. If times count from another day, set logs.time_origin.",
+    Reason.unknown_event: "The event is not a known word. Map it in logs.events.",
+    Reason.bad_number: "The time played or the track's length is not a plain number of 0 or more.",
+    Reason.duplicate: "The same event was read before.",
+    Reason.future_date: "The date is after today.",
+}

@@ -1,0 +1,92 @@
+"""Which of a file's columns plays which role."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from mcta_tasks.logs.formats import Unreadable, fold
+
+# The usual names for each role after its own, best first.
+SYNONYMS = {
+    "user_id": "uid user listener_id listener user_name customer_id member_id account_id profile_id",
+    "track_id": "song_id item_id track_uri recording_id music_id media_id content_id tid isrc item",
+    "timestamp": "ts played_at listened_at event_time event_timestamp event_ts datetime timestamp_utc "
+    "timestamp_ms time_utc utc_time unix_time uts play_time start_time time created_at posted_at date",
+    "event": "event_type action action_type event_name interaction_type",
+    "artist": "artist_name artists",
+    "title": "track_name track_title song_name song_title",
+    "ms_played": "played_ms play_ms milliseconds_played play_duration_ms listened_ms",
+    "seconds_played": "played_seconds play_seconds sec_played listened_seconds",
+    "percent_played": "played_ratio_pct played_percent played_pct",
+    "duration_ms": "track_duration_ms track_length_ms length_ms",
+    "duration_seconds": "track_length_seconds track_duration_seconds duration_sec duration_s",
+    "labels": "label tags genres genre tag",
+    "available": "is_available availability playable is_playable",
+    "emotion": "mood feeling sentiment",
+    "text": "post content message body",
+}
+ID_OR_TITLE = ("track", "song")
+
+Spellings = Mapping[str, Sequence[str]]
+
+
+def spellings(roles: Iterable[str], mapped: Mapping[Any, str]) -> dict[str, list[str]]:
+    """The folded names to look for, by role. A column that is mapped to one role plays no other."""
+    taken = {fold(name) for name in mapped.values()}
+    return {
+        role: ([fold(mapped[role])] if role in mapped else [])
+        + [name for name in map(fold, [role, *SYNONYMS[role].split()]) if name not in taken]
+        for role in roles
+    }
+
+
+def all_names(known: Spellings) -> frozenset[str]:
+    return frozenset(name for names in known.values() for name in names) | frozenset(ID_OR_TITLE)
+
+
+def find_roles(columns: Iterable[str], known: Spellings) -> dict[str, str]:
+    """The file's name for each role that it fills."""
+    present = {fold(name): name for name in columns}
+    roles = {}
+    for role, names in known.items():
+        if found := [present[name] for name in names if name in present]:
+            roles[role] = found[0]
+    for name in (present[name] for name in ID_OR_TITLE if name in present and "title" in known):
+        if name not in roles.values():
+            is_title = "title" not in roles and ("artist" in roles or "track_id" in roles)
+            roles.setdefault("title" if is_title else "track_id", name)
+    return roles
+
+
+def names_tracks(roles: Iterable[str]) -> bool:
+    return "track_id" in roles or {"artist", "title"} <= set(roles)
+
+
+def require(needed: Iterable[str], roles: Mapping[str, str], header: Sequence[str], setting: str) -> None:
+    missing = [role for role in dict.fromkeys(needed) if role not in roles]
+    if not missing:
+        return
+    # A first row that is not all words is data, which may name a listener.
+    if all(re.fullmatch(r"([^\W\d][^@:]{0,60})?", name) and name.isprintable() for name in header):
+        found = f"Its columns are: {', '.join(header[:30]) or 'none'}."
+    else:
+        found = "Its first row does not look like a header: add one, or for logs set logs.header."
+    raise Unreadable(
+        f"no column was found for {', '.join(missing)}. {found} "
+        f'Name the right one in mcta.toml, as in {setting} = {{{missing[0]} = "its name"}}.'
+    )
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String:
+        return column
+    try:
+        if isinstance(column.dtype, pl.List):
+            return column.cast(pl.List(pl.String)).list.join("|")
+        return column.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        raise Unreadable(
+            f"{column.name} holds {column.dtype.base_type()} values. Write it as text."
+        ) from None

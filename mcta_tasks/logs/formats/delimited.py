@@ -1,0 +1,156 @@
+"""CSV and TSV as people save them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from typing import IO
+
+import polars as pl
+
+from mcta_tasks.logs.formats import limits
+from mcta_tasks.logs.formats.cells import BLOCK, ROW, Cells, Unreadable, Wanted, fold, pick
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN = 50
+MANY_COLUMNS = 24
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: Sequence[str]
+    separator: str
+    lines_above: int = 0
+    quoted: bool = True
+
+
+def read_delimited(start: str, text: IO[str], wanted: Wanted) -> Cells:
+    """`start` has already been read from `text`."""
+    start += _line(text)
+    layout = _layout(start.lstrip(" ").split("\n", HEADER_WITHIN)[:HEADER_WITHIN], wanted)
+    picked = pick(layout.header, wanted.names)
+    block = "".join(start.split("\n", layout.lines_above)[layout.lines_above :]) or _block(text)
+    parts, row = (
+        [pl.DataFrame(schema={ROW: pl.UInt32} | dict.fromkeys(picked, pl.String))],
+        layout.lines_above + 1,
+    )
+    while block:
+        frame = _tidy_rows(block, layout)
+        if frame is None:
+            frame = _untidy_rows(block, text, layout, row)
+        columns = (frame.to_series(position).alias(name) for name, position in picked.items())
+        part = pl.DataFrame(
+            [pl.int_range(row, row + len(frame), dtype=pl.UInt32, eager=True).alias(ROW), *columns]
+        )
+        parts.append(part.filter(_filled(frame)) if all(c.has_nulls() for c in frame[:, 1:]) else part)
+        row += len(frame)
+        limits.check_rows(row)
+        block = _block(text)
+    return Cells(pl.concat(parts), layout.header)
+
+
+def _filled(frame: pl.DataFrame) -> pl.Series:
+    return frame.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
+
+
+def _block(text: IO[str]) -> str:
+    return text.read(BLOCK) + _line(text)
+
+
+def _line(text: IO[str]) -> str:
+    line = text.readline(limits.LINE)
+    if len(line) == limits.LINE:
+        raise Unreadable(f"a line is over {limits.LINE:,} characters long.")
+    return line
+
+
+def _layout(lines: list[str], wanted: Wanted) -> Layout:
+    """The header is the line, and the separator the one, that gives the most wanted names."""
+    best, most = None, 0
+    for number, line in enumerate(lines):
+        for separator in SEPARATORS:
+            cells = _split(line, separator)
+            if most < 2 and (known := _headerless(cells, separator, wanted)):
+                return known
+            found = len({fold(cell) for cell in cells} & (wanted.names or frozenset()))
+            if found > most:
+                best, most = Layout(cells, separator, number + 1), found
+    if best and most >= 2:
+        return best
+    number, line = next(((n, line) for n, line in enumerate(lines) if line.strip()), (0, ""))
+    separator = max(SEPARATORS, key=line.count)
+    if wanted.header:
+        return Layout(wanted.header, separator)
+    return best or Layout(_split(line, separator), separator, number + 1)
+
+
+def _headerless(cells: list[str], separator: str, wanted: Wanted) -> Layout | None:
+    for header, pattern in wanted.headerless.items():
+        if not wanted.header and re.fullmatch(pattern, "\t".join(cells)):
+            # Last.fm 1K, the one with six columns, leaves quotes in its tab form as they were typed.
+            return Layout(header, separator, quoted=(separator, len(header)) != ("\t", 6))
+    return None
+
+
+def _split(line: str, separator: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    except csv.Error:
+        raise Unreadable(f"a field near the top is over {limits.FIELD:,} bytes long.") from None
+
+
+def _tidy_rows(block: str, layout: Layout) -> pl.DataFrame | None:
+    """The fast way. It reads every column, because Polars misses damage in columns that it skips."""
+    width, quotes = len(layout.header), layout.quoted and '"' in block
+    if width > MANY_COLUMNS and width * block.count("\n") > 4 * BLOCK:
+        raise Unreadable(f"it has {width:,} columns, but most of its rows are far shorter.")
+    if quotes and (f'{layout.separator} "' in block or block.count('"') % 2):
+        return None
+    with suppress(pl.exceptions.PolarsError):
+        return pl.read_csv(
+            ("\n" + block).encode(),  # so that Polars takes no first row for a sign of gzip or a BOM
+            skip_lines=1,
+            has_header=False,
+            schema={str(position): pl.String for position in range(width)},
+            separator=layout.separator,
+            quote_char='"' if quotes else None,
+            null_values="" if quotes else None,
+        )
+    return None
+
+
+def _untidy_rows(block: str, text: IO[str], layout: Layout, first_row: int) -> pl.DataFrame:
+    """Stray quotes, spaces before quotes, spare separators, or a field that runs past the block."""
+    width, rows = len(layout.header), list[list[str | None]]()
+    try:
+        for cells in _records(block, text, layout):
+            if any(cell.strip() for cell in cells[width:]):
+                raise csv.Error(f"it has {len(cells)} fields, and the table has {width} columns")
+            rows.append([cell or None for cell in cells[:width]] + [None] * (width - len(cells)))
+    except csv.Error as error:
+        raise Unreadable(
+            f"row {first_row + len(rows):,} cannot be read: {error}. Put quotes around a field that holds a "
+            f"separator or a quote, and double the quotes in it. A field may hold {limits.FIELD:,} bytes."
+        ) from None
+    return pl.DataFrame(rows, schema={str(position): pl.String for position in range(width)}, orient="row")
+
+
+def _records(block: str, text: IO[str], layout: Layout) -> Iterator[list[str]]:
+    lines = io.StringIO(block).readlines()
+    whole_lines = layout.separator == "\t" and all(
+        line.count("\t") == len(layout.header) - 1 for line in lines
+    )
+    if whole_lines or not layout.quoted:  # TSV is often written with no quoting at all
+        yield from ([_unquoted(cell) for cell in line.rstrip("\n").split("\t")] for line in lines)
+        return
+    more = iter(lambda: _line(text), "")
+    reader = csv.reader(chain(lines, more), delimiter=layout.separator, skipinitialspace=True, strict=True)
+    while reader.line_num < len(lines):
+        yield next(reader)
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if re.fullmatch(r'"([^"]|"")*"', cell) else cell

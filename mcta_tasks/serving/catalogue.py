@@ -13,8 +13,8 @@ from mcta_tasks.serving.line import Line
 
 PACKED = Struct("<4s4s4sH")
 """`edition.ITEM`, with the codes left as the bytes that the tables are keyed by."""
-TRACKS = """SELECT code, track_id, title, artist, EXISTS (SELECT 1 FROM mcta_blocked b WHERE b.track_id = t.track_id)
-    FROM mcta_tracks t"""
+TRACKS = """SELECT code, track_id, title, artist,
+    EXISTS (SELECT 1 FROM mcta_blocked b WHERE b.track_id = t.track_id) FROM mcta_tracks t"""
 
 
 class Item(TypedDict):

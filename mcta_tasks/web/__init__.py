@@ -1,0 +1,1 @@
+"""The HTTP API, and the pages that `mcta serve` and the Airflow plugin share."""

@@ -1,0 +1,143 @@
+"""The JSON routes."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from functools import lru_cache
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from starlette.datastructures import QueryParams
+
+from mcta_tasks.errors import MctaError
+from mcta_tasks.serving import neighbours
+from mcta_tasks.serving.catalogue import Item
+from mcta_tasks.serving.database import NothingPublished
+from mcta_tasks.serving.reading import Ask, Listing, OwnList, Reader
+from mcta_tasks.web.batches import Batches
+from mcta_tasks.web.parameters import MAX_PLAYED, Count, Name
+
+LIST_PATH = "/v1/users/{user_id:path}/recommendations"
+
+
+class ListQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    list: Name = Field("for_you", description="for_you, discover, mix_1, mix_2…")
+    n: Count = 10
+    as_of: date | None = Field(None, description="That day's lists instead of the current ones.")
+
+
+class JustPlayed(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    tracks: list[Name] = Field(min_length=1, max_length=MAX_PLAYED, description="Ids, the oldest play first.")
+    n: Count = 10
+
+
+@dataclass
+class Mixes:
+    as_of: date
+    version: int
+    mixes: list[OwnList]
+
+
+@dataclass
+class SimilarTracks:
+    track_id: str
+    items: list[Item]
+
+
+@dataclass
+class Health:
+    status: Literal["ok", "empty", "unavailable"]
+    version: int | None = None
+    as_of: date | None = None
+    age_seconds: int | None = None
+    """Since the current version was made."""
+
+
+@dataclass
+class Problem:
+    detail: str
+
+
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    404: {"model": Problem, "description": "No such list, date, artist or track."},
+    422: {"model": Problem, "description": "A bad parameter."},
+    503: {"model": Problem, "description": "The database is down, or nothing is published yet."},
+}
+LISTING, NAME = TypeAdapter(Listing), TypeAdapter[str](Name)
+
+
+def health_of(reader: Reader) -> Health:
+    try:
+        current = reader.catalogue()
+    except NothingPublished:
+        return Health("empty")
+    except MctaError:
+        return Health("unavailable")
+    age = datetime.now(UTC) - current.made_at
+    return Health("ok", current.version, current.as_of, round(age.total_seconds()))
+
+
+class ListEndpoint:
+    """The busiest route. It checks its own parameters, since FastAPI's way costs more than the query."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._batches = Batches(reader)
+
+    async def respond(self, request: Request) -> Response:
+        try:
+            user_id = NAME.validate_python(request.path_params["user_id"])
+            query = _list_query(request.scope["query_string"])
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from None
+        listing = await self._batches.recommend(Ask(user_id, query.list, query.as_of, query.n))
+        return Response(LISTING.dump_json(listing), media_type="application/json")
+
+
+@lru_cache(maxsize=256)
+def _list_query(text: bytes) -> ListQuery:
+    return ListQuery.model_validate({name: value for name, value in QueryParams(text).items() if value})
+
+
+def api_routes(reader: Reader) -> APIRouter:
+    routes = APIRouter(responses=PROBLEMS)
+
+    @routes.get(LIST_PATH)
+    def recommendations(user_id: Name, query: Annotated[ListQuery, Query()]) -> Listing:
+        """One of a listener's lists. An unknown listener gets the trending list, with `fallback` true."""
+        return reader.recommend(Ask(user_id, query.list, query.as_of, query.n))
+
+    @routes.get("/v1/users/{user_id:path}/mixes")
+    def mixes(user_id: Name, n: Count = 10, as_of: date | None = None) -> Mixes:
+        """A listener's mixes, each with the taste behind it. An unknown listener has none."""
+        served = reader.catalogue(as_of)
+        lists = reader.lists_of(user_id, served, n)
+        return Mixes(served.as_of, served.version, [own for own in lists if own.list.startswith("mix_")])
+
+    @routes.get("/v1/artists/{artist:path}/similar")
+    def similar_artists(artist: Name, n: Count = 10) -> neighbours.SimilarArtists:
+        """The nearest artists, with their best-known tracks. Letter case does not matter."""
+        return neighbours.nearest_artists(reader.catalogue(), artist, n)
+
+    @routes.get("/v1/tracks/{track_id:path}/similar")
+    def similar_tracks(track_id: Name, n: Count = 10) -> SimilarTracks:
+        """The nearest tracks."""
+        return SimilarTracks(track_id, neighbours.nearest_tracks(reader.catalogue(), track_id, n))
+
+    @routes.post("/v1/recommendations")
+    def after_playing(played: JustPlayed) -> Listing:
+        """A list for someone who is in no version yet, from a few tracks that they just played."""
+        return neighbours.after_playing(reader.catalogue(), played.tracks, played.n)
+
+    @routes.get("/health", responses={503: {"model": Health}}, openapi_extra={"security": []})
+    def health(response: Response) -> Health:
+        """Whether the database answers, and how old the current version is. It needs no token."""
+        found = health_of(reader)
+        response.status_code = 503 if found.status == "unavailable" else 200
+        return found
+
+    return routes

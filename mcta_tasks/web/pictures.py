@@ -1,0 +1,78 @@
+"""The shapes in the pages' charts, as SVG points in a box of 100 by 100."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from mcta_tasks.serving.history import Quality
+from mcta_tasks.serving.reading import Taste
+
+DAYS_AHEAD = 60
+
+
+@dataclass
+class Ridge:
+    """A taste, from the days when it was played until `DAYS_AHEAD` after the listener's last play."""
+
+    points: str
+    left: float
+    half_life: float | None
+    radius: float
+
+
+@dataclass
+class Timeline:
+    days_back: int
+    now: float
+    ridges: list[Ridge]
+
+
+@dataclass
+class Chart:
+    task: str
+    first: date
+    last: date
+    top: float
+    lines: dict[str, tuple[str, float]]
+    """Each model's points and latest value."""
+
+
+def taste_timeline(tastes: Sequence[Taste]) -> Timeline:
+    back = 30 * (int(max(taste.age for taste in tastes)) // 30 + 1)
+    span, largest = back + DAYS_AHEAD, max(taste.size for taste in tastes) or 1
+
+    def ridge(taste: Taste) -> Ridge:
+        # Closer together at first, where the curve is steepest.
+        ages = [(taste.age + DAYS_AHEAD) * (step / 40) ** 2 for step in range(41)]
+        curve = [((back - taste.age + age) / span, math.exp(-taste.fade * age)) for age in ages]
+        return Ridge(
+            points=_points([(curve[0][0], 0), *curve, (1, 0)]),
+            left=math.exp(-taste.fade * taste.age),
+            half_life=math.log(2) / taste.fade if taste.fade else None,
+            radius=max(math.sqrt(taste.size / largest), 0.2),
+        )
+
+    return Timeline(back, 100 * back / span, [ridge(taste) for taste in tastes])
+
+
+def quality_charts(series: Sequence[Quality]) -> list[Chart]:
+    tasks = sorted({row.task for row in series})
+    return [_chart(task, [row for row in series if row.task == task]) for task in tasks]
+
+
+def _chart(task: str, rows: list[Quality]) -> Chart:
+    first, last = rows[0].as_of, rows[-1].as_of
+    top = 0.02 * (int(max(row.ndcg for row in rows) / 0.019) + 1)
+    lines = {}
+    for model in sorted({row.model for row in rows}):
+        own = [row for row in rows if row.model == model]
+        curve = [
+            ((row.as_of - first) / (last - first) if last > first else 0.5, row.ndcg / top) for row in own
+        ]
+        lines[model] = _points([curve[0], *curve]), own[-1].ndcg  # the repeat makes a lone point show
+    return Chart(task, first, last, top, lines)
+
+
+def _points(curve: Iterable[tuple[float, float]]) -> str:
+    return " ".join(f"{100 * x:.2f},{100 - 100 * y:.2f}" for x, y in curve)

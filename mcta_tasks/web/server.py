@@ -1,0 +1,75 @@
+"""`mcta serve`: the API and the pages behind one guard."""
+
+import socket
+from importlib.metadata import version
+
+import uvicorn
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi.security import HTTPBearer
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+
+from mcta_tasks.errors import MctaError
+from mcta_tasks.serving.database import Database
+from mcta_tasks.serving.reading import Reader
+from mcta_tasks.settings import Settings
+from mcta_tasks.web.api import LIST_PATH, ListEndpoint, api_routes
+from mcta_tasks.web.guard import Guard, is_loopback
+from mcta_tasks.web.metrics import Metrics
+from mcta_tasks.web.pages import NO_TELEMETRY, page_routes
+from mcta_tasks.web.parameters import MAX_BODY_BYTES, status_of
+
+
+def create_app(settings: Settings) -> FastAPI:
+    db, token = Database(settings.database_url), settings.serving.token
+    reader = Reader(db)
+    metrics = Metrics(reader)
+    app = FastAPI(
+        title="mcta",
+        version=version("mcta"),
+        docs_url=None,  # these two pages would load scripts from another host
+        redoc_url=None,
+        telemetry=NO_TELEMETRY,
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],  # for OpenAPI: Guard checks it
+        exception_handlers={MctaError: _failure, RequestValidationError: _bad_request},
+    )
+    # First, so that it answers instead of the equal route that OpenAPI describes. A reader of its own
+    # keeps it from waiting for other routes' queries.
+    app.add_route(LIST_PATH, ListEndpoint(Reader(db)).respond, include_in_schema=False)
+    app.include_router(api_routes(reader))
+    app.get("/metrics", response_class=PlainTextResponse)(metrics.metrics)
+    app.include_router(page_routes(lambda: settings))
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
+    app.add_middleware(Guard, token=token.get_secret_value() if token else None)
+    app.add_middleware(metrics.timing)
+    return app
+
+
+def run_server(settings: Settings, app: FastAPI | None = None) -> None:
+    host, port = settings.serving.host, settings.serving.port
+    if not settings.serving.token and not is_loopback(host):
+        raise MctaError(
+            f"On {host}, other machines could read every listener's lists. "
+            "Set MCTA_SERVING_TOKEN to a secret of 16 characters or more, or use 127.0.0.1."
+        )
+    # The access log is off because the paths hold listeners' ids.
+    config = uvicorn.Config(app or create_app(settings), access_log=False, log_level="warning", ws="none")
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise MctaError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
+    address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    print(f"The pages are at {address}/ and the API is described at {address}/openapi.json", flush=True)
+    uvicorn.Server(config).run([listener])
+
+
+async def _failure(_: Request, error: MctaError) -> JSONResponse:
+    return JSONResponse({"detail": str(error)}, status_of(error))
+
+
+async def _bad_request(_: Request, error: RequestValidationError) -> JSONResponse:
+    problems = (f"{'.'.join(map(str, e['loc'])) or 'user_id'}: {e['msg']}." for e in error.errors())
+    return JSONResponse({"detail": " ".join(problems).encode(errors="replace").decode()}, 422)

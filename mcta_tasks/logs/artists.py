@@ -70,11 +70,8 @@ def _matrix(cells: Cells, listeners: str | None) -> pl.DataFrame:
         counts = text.cast(pl.Float64, strict=False)
         if len(bad := cells.frame[ROW].filter(counts.is_null() & (text != ""))):
             raise Unreadable(
-                f"it has no artist column, and it is not a matrix of listeners and artists, as row {bad[0]:,} "
-                'holds more than numbers. Name the column in mcta.toml, as in logs.columns = {artist = "its name"}.'
+                f"it has no artist column, and is no matrix of listeners and artists, as row {bad[0]:,} "
+                'holds more than numbers. Name the column, as in logs.columns = {artist = "its name"}.'
             )
-        if column.name:
-            pairs.append(
-                users.filter(counts > 0).to_frame("user_id").with_columns(artist=pl.lit(column.name))
-            )
+        pairs.append(users.filter(counts > 0).to_frame("user_id").with_columns(artist=pl.lit(column.name)))
     return pl.concat(pairs)

@@ -32,6 +32,10 @@ ID_OR_TITLE = ("track", "song")
 Spellings = Mapping[str, Sequence[str]]
 
 
+class MissingColumn(Unreadable):
+    """The table may be something other than what was expected."""
+
+
 def spellings(roles: Iterable[str], mapped: Mapping[Any, str]) -> dict[str, list[str]]:
     """The folded names to look for, by role. A column that is mapped to one role plays no other."""
     taken = {fold(name) for name in mapped.values()}
@@ -73,7 +77,7 @@ def require(needed: Iterable[str], roles: Mapping[str, str], header: Sequence[st
         found = f"Its columns are: {', '.join(header[:30]) or 'none'}."
     else:
         found = "Its first row does not look like a header: add one, or for logs set logs.header."
-    raise Unreadable(
+    raise MissingColumn(
         f"no column was found for {', '.join(missing)}. {found} "
         f'Name the right one in mcta.toml, as in {setting} = {{{missing[0]} = "its name"}}.'
     )

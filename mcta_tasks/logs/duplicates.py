@@ -8,23 +8,24 @@ COARSE_STEPS = (600_000, 900_000)  # ten and fifteen minutes; hours and days in 
 MOST_REPEATS = 65_535
 
 
-def number_repeats(events: pl.DataFrame) -> tuple[pl.Series, pl.Series | None]:
-    """Each row's `repeat`, and which rows are duplicates, if any are."""
-    earlier = _equal_rows_before(events.select(KEY))
-    if earlier is not None and any(
-        (events["timestamp"].to_physical() % step == 0).all() for step in COARSE_STEPS
-    ):
-        return earlier.cast(pl.UInt16, strict=False), earlier > MOST_REPEATS
-    return pl.zeros(len(events), pl.UInt16, eager=True), None if earlier is None else earlier > 0
+def with_repeats(events: pl.DataFrame) -> pl.DataFrame:
+    """One table's events with `repeat`, after which rows that are still equal are duplicates."""
+    times = events["timestamp"].to_physical()
+    coarse = len(times) and any(times[0] % step == 0 and (times % step == 0).all() for step in COARSE_STEPS)
+    earlier = equal_rows_before(events[KEY]) if coarse else None
+    repeats = (
+        pl.zeros(len(events), pl.UInt16, eager=True) if earlier is None else earlier.clip(0, MOST_REPEATS)
+    )
+    return events.hstack([repeats.cast(pl.UInt16).alias("repeat")])
 
 
-def _equal_rows_before(keys: pl.DataFrame) -> pl.Series | None:
-    """Sorted hashes find the few rows that may be equal, and only those are compared."""
+def equal_rows_before(keys: pl.DataFrame) -> pl.Series | None:
+    """None if all rows differ. Sorted hashes find the few that may be equal, and only those are compared."""
     hashes = keys.hash_rows()
     ordered = np.sort(hashes.to_numpy())
     shared = ordered[1:][ordered[1:] == ordered[:-1]]
     if not len(shared):
         return None
     suspects = hashes.is_in(pl.Series(shared).implode()).arg_true()
-    counts = keys[suspects].select(pl.int_range(pl.len(), dtype=pl.UInt32).over(KEY)).to_series()
+    counts = keys[suspects].select(pl.int_range(pl.len(), dtype=pl.UInt32).over(keys.columns)).to_series()
     return pl.zeros(len(keys), pl.UInt32, eager=True).scatter(suspects, counts)

@@ -1,22 +1,20 @@
 """One file's events, with every row accounted for."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
-from mcta_tasks.logs import exports
-from mcta_tasks.logs.columns import names_tracks
-from mcta_tasks.logs.duplicates import KEY, number_repeats
+from mcta_tasks.logs.columns import MissingColumn, find_roles, spellings
+from mcta_tasks.logs.duplicates import equal_rows_before, with_repeats
 from mcta_tasks.logs.files import is_clutter, is_export_part, is_side_file
-from mcta_tasks.logs.formats import ROW, Cells, Reader, Unreadable, fold, inside, tables_in
+from mcta_tasks.logs.formats import ROW, Cells, Reader, inside, tables_in
 from mcta_tasks.logs.listeners import listener_of
 from mcta_tasks.logs.reasons import FAULTS, Reason
 from mcta_tasks.logs.rows import REASON, Rows, log_roles, read_rows, wanted_in_logs, with_partitions
 from mcta_tasks.settings.logs import Logs
 from mcta_tasks.store import File, list_files
-from mcta_tasks.tables import LEFT_OUT, LOG, NAMES
+from mcta_tasks.tables import LEFT_OUT, LOG, NAMES, POSTS, TRACKS
 
 __all__ = ["FAULTS", "VERSION", "ParsedLog", "Reason", "read_log"]
 
@@ -51,17 +49,11 @@ def read_log(file: File, settings: Logs) -> ParsedLog:
     if not tables:
         return ParsedLog(LOG.empty(), NAMES.empty(), LEFT_OUT.empty(), 0, passed_over=tuple(passed_over))
     frames = _numbered_on([table.frame for table in tables])
-    kept, left_out = zip(*(_sift(frame) for frame in _with_feedback_named(frames)), strict=True)
-    events = kept[0] if len(kept) == 1 else pl.concat(kept, how="diagonal")
-    gone = [frame for frames_of_one in left_out for frame in frames_of_one]
-    if len(kept) > 1:
-        first = events.select(pl.struct(*LOG.schema).is_first_distinct()).to_series()
-        gone.append(_left_out(events.filter(~first), pl.lit(Reason.duplicate.value)))
-        events = events.filter(first)
+    events, left_out = _sift(list(_with_feedback_named(frames)))
     return ParsedLog(
         events[list(LOG.schema)],
         _names(events),
-        pl.concat(gone).sort("row") if gone else LEFT_OUT.empty(),
+        left_out,
         sum(map(len, frames)),
         tuple((table.format, table.columns) for table in tables),
         tuple(sorted({t.listener for t in tables if t.listener and (events["user_id"] == t.listener).any()})),
@@ -82,34 +74,28 @@ def _read_table(file: File, member: str, read: Reader, settings: Logs) -> Rows |
     """None for what is plainly not a log. Anything doubtful is an error, or plays could go missing unseen."""
     path = f"{file.url.rstrip('/')}/{member}".rstrip("/")
     with inside(path):
-        cells = None
+        cells = with_partitions(read(wanted_in_logs(settings)), path)
+        if not cells.header and cells.frame.is_empty():
+            return None
         try:
-            cells = read(wanted_in_logs(settings))
-            if not cells.header:
-                return None
-            return read_rows(with_partitions(cells, path), settings, listener_of(file, member))
-        except Unreadable:
+            return read_rows(cells, settings, listener_of(file, member))
+        except MissingColumn:
             alone = not member and (settings.path or "").endswith(file.name)
-            if not alone and _is_other_table(path, cells, settings):
+            if not alone and (is_side_file(path) or _is_side_table(path, cells, settings)):
                 return None
             raise
 
 
-def _is_other_table(path: str, cells: Cells | None, settings: Logs) -> bool:
-    if cells is None:
-        return is_side_file(path)
+def _is_side_table(path: str, cells: Cells, settings: Logs) -> bool:
+    """Whether it holds tracks, posts or prose."""
     roles = log_roles(cells, settings)
-    is_log = names_tracks(roles) and "timestamp" in roles and ("user_id" in roles or bool(settings.listener))
-    if is_log or exports.recognise(cells.header):
-        return False
-    names = {fold(name) for name in cells.header}
-    describes = bool(roles.keys() & {"title", "artist"} or names & {"labels", "available"})
-    is_tracks = (
-        describes and ("track_id" in roles or "id" in names) and not roles.keys() & {"user_id", "timestamp"}
-    )
-    is_posts = len(names) <= 5 and bool(names & {"emotion", "text"}) and not names_tracks(roles)
-    is_prose = bool(re.search(r"\.txt$", path, re.I)) and not roles and len(names) < 3
-    return is_tracks or is_posts or is_prose or is_side_file(path)
+    if "track_id" in roles:
+        ids = cells.frame[roles["track_id"]]
+        described = find_roles(cells.header, spellings(TRACKS.schema, settings.track_columns))
+        return len(described) > 1 and not roles.keys() & {"user_id", "timestamp"} and ids.is_unique().all()
+    posts = find_roles(cells.header, spellings(POSTS.schema, settings.post_columns))
+    is_posts = posts.keys() & {"emotion", "text"} and len(posts) == len(cells.header)
+    return bool(is_posts) or (path.lower().endswith(".txt") and not roles and len(cells.header) == 1)
 
 
 def _numbered_on(frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
@@ -141,22 +127,17 @@ def _with_feedback_named(frames: list[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         yield frame
 
 
-def _sift(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
-    """A table's events, and the rows that it leaves out."""
-    gone = []
-    if "reason" in frame:
-        gone.append(_left_out(frame.drop_nulls("reason"), pl.col("reason")))
-        frame = frame.filter(pl.col("reason").is_null())
-    repeats, duplicates = number_repeats(frame[KEY])
-    frame = frame.hstack([repeats.alias("repeat")])
-    if duplicates is not None:
-        gone.append(_left_out(frame.filter(duplicates), pl.lit(Reason.duplicate.value)))
-        frame = frame.filter(~duplicates)
-    return frame, gone
-
-
-def _left_out(frame: pl.DataFrame, reason: pl.Expr) -> pl.DataFrame:
-    return frame.select(row=ROW, reason=reason.cast(pl.String))
+def _sift(frames: list[pl.DataFrame]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The events, and the rows left out."""
+    gone = [
+        f.drop_nulls("reason").select(ROW, pl.col("reason").cast(pl.String)) for f in frames if "reason" in f
+    ]
+    kept = [with_repeats(f.filter(pl.col("reason").is_null()) if "reason" in f else f) for f in frames]
+    events = kept[0] if len(kept) == 1 else pl.concat(kept, how="diagonal")
+    if (earlier := equal_rows_before(events[list(LOG.schema)])) is not None:
+        gone.append(events.filter(earlier > 0).select(ROW, reason=pl.lit(Reason.duplicate.value)))
+        events = events.filter(earlier == 0)
+    return events, pl.concat(gone).rename({ROW: "row"}).sort("row") if gone else LEFT_OUT.empty()
 
 
 def _names(events: pl.DataFrame) -> pl.DataFrame:

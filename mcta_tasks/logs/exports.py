@@ -62,8 +62,9 @@ EXPORTS = (
             "timestamp": "listened_at",
             "artist": "track_metadata.artist_name",
             "title": "track_metadata.track_name",
-            "msid": "track_metadata.recording_msid|recording_msid|track_metadata.additional_info.recording_msid",
-            "mbid": "track_metadata.mbid_mapping.recording_mbid|track_metadata.additional_info.recording_mbid",
+            "msid": "track_metadata.recording_msid|recording_msid",
+            "mbid": "track_metadata.mbid_mapping.recording_mbid"
+            "|track_metadata.additional_info.recording_mbid",
         },
     ),
     Export(

@@ -19,7 +19,7 @@ CLUTTER = re.compile(
 )
 SIDE_TABLE = re.compile(r"(^|/)(tracks|posts)(\.\w+){1,2}$", re.I)
 SIDE_FILE = re.compile(
-    r"/(spotify [^/]* (data|history|information)|mydata|my_spotify_data[^/]*)/[^/]*\.json$"
+    r"/(spotify [^/]+|mydata|my_spotify_data[^/]*)/(?!streaming|endsong)[^/]*\.json$"
     r"|/(user|userdata|useraddress|identity|identifiers|follow|inferences|marquee|payments|playlist\d*|yourlibrary"
     r"|searchqueries|wrapped\d*|yoursoundcapsule|duonewfamily|familyplan|pinned_recording|_[^/]*)\.jsonl?$"
     r"|/userid-profile\.tsv$",

@@ -20,14 +20,14 @@ EVERYBODY = {"Downloads", "Desktop", "Documents"}
 
 def listener_of(file: File, member: str) -> str:
     """Its nearest folder or zip below the place that was listed, else its file, else a folder above."""
-    inner = _parts(f"{file.name}/{member}")
-    outer = _parts(file.url.removesuffix(file.name))
-    candidates = [*reversed(inner[:-1]), inner[-1], *reversed(outer)]
+    parts = _parts(f"{file.url}/{member}")
+    *folders, own = parts[-len(_parts(f"{file.name}/{member}")) :]
+    candidates = [*reversed(folders), own, *reversed(parts)]
     name = next((name for name in candidates if not NOBODY.fullmatch(name)), "me")
     return "me" if name in EVERYBODY else name
 
 
 def _parts(path: str) -> list[str]:
-    by_year = re.sub(r"\b((?:19|20)\d\d)(/\d\d?\b){1,2}", r"\1", path)  # listens/2024/3.jsonl
+    by_year = re.sub(r"(?<=/(?:19|20)\d\d)/\d\d?(?=[./])", "/part", path)  # listens/2024/3.jsonl
     names = (SUFFIXES.sub("", part, count=1) for part in by_year.split("/") if part not in ("", ".", ".."))
     return [match[1] if (match := DOWNLOAD.fullmatch(name)) else name for name in names]

@@ -47,7 +47,7 @@ def log_roles(cells: Cells, settings: Logs) -> dict[str, str]:
 
 
 def with_partitions(cells: Cells, path: str) -> Cells:
-    """A folder such as `event=like` holds a column that its files leave out. `date=…` is too coarse to use."""
+    """A folder such as `event=like` holds a column that its files leave out. `date=…` is too coarse."""
     present = {fold(name) for name in cells.header} | {"date"}
     pairs = (unquote(folder).partition("=") for folder in path.split("/")[:-1] if "=" in folder)
     added = {name: None if value == "__HIVE_DEFAULT_PARTITION__" else value for name, _, value in pairs}
@@ -81,7 +81,7 @@ def _export_rows(cells: Cells, export: exports.Export, settings: Logs, listener:
     """An export is read as its service writes it, whatever the settings say about other logs."""
     present = {fold(name): name for name in cells.frame.columns}
     found = {role: [present[n] for n in names if n in present] for role, names in export.spellings.items()}
-    nothing = pl.repeat(None, len(cells.frame), dtype=pl.String, eager=True)
+    nothing = _same(None, cells.frame[ROW])
     columns = {"artist": nothing, "title": nothing} | {
         role: pl.select(pl.coalesce(cells.frame[name] for name in names)).to_series()
         for role, names in found.items()
@@ -111,10 +111,9 @@ def _events(
 ) -> pl.DataFrame:
     """Only an export has `marks`. Its rows without a track are judged later, once feedback has names."""
     names = {role: read_names(columns[role]) for role in ("artist", "title") if role in columns}
-    everyone = (
-        pl.repeat(settings.listener, len(row), dtype=pl.String, eager=True) if settings.listener else None
+    users, user_addresses = read_ids(
+        columns["user_id"] if "user_id" in columns else _same(settings.listener, row)
     )
-    users, user_addresses = read_ids(columns.get("user_id", everyone))
     if "track_id" in columns:
         tracks, track_addresses = read_ids(columns["track_id"])
     else:
@@ -144,6 +143,10 @@ def _events(
         pl.when(hit).then(pl.lit(why.value, REASON)) for why, hit in checks if hit is not None and hit.any()
     ]
     return frame.with_columns(reason=pl.coalesce(reasons)) if reasons else frame
+
+
+def _same(text: str | None, rows: pl.Series) -> pl.Series:
+    return pl.repeat(text, len(rows), dtype=pl.String, eager=True)
 
 
 def _nulls(column: pl.Series) -> pl.Series | None:

@@ -11,6 +11,7 @@ from mcta_tasks.logs.formats import Unreadable
 from mcta_tasks.settings.logs import Logs
 from mcta_tasks.tables import TIME
 
+EPOCH = date(1970, 1, 1)
 DAY = 86_400_000
 START_OF_1971 = 365 * DAY
 EARLIEST, LATEST = -DAY, 253_402_214_400_000  # the last days of 1969 and 9999
@@ -34,7 +35,11 @@ TIDYING = {
 def read_times(column: pl.Series, settings: Logs) -> pl.Series:
     if isinstance(column.dtype, pl.Datetime) or column.dtype == pl.Date:
         times = _in_utc(column, settings.time_zone)
-    elif column.dtype.is_numeric() and "%" not in (settings.time_format or "") and not _compact(column):
+    elif (
+        column.dtype.is_numeric()
+        and "%" not in (settings.time_format or "")
+        and not _compact(column, settings)
+    ):
         times = _from_numbers(column, settings)
     else:
         times = _from_text(as_text(column), settings)
@@ -52,8 +57,10 @@ def _in_utc(times: pl.Series, zone: str) -> pl.Series:
     return times if times.dtype == TIME else times.cast(TIME)
 
 
-def _compact(numbers: pl.Series) -> bool:
+def _compact(numbers: pl.Series, settings: Logs) -> bool:
     """Whether they are dates such as 202403141000, which as Unix times would lie in 1970, 1976 or 2611."""
+    if settings.time_format or settings.time_origin != EPOCH:
+        return False
     middle = numbers.drop_nulls().head(101).median()
     return isinstance(middle, float) and any(1990 <= middle / 10**digits < 2100 for digits in (4, 8, 10))
 
@@ -70,14 +77,14 @@ def _from_numbers(numbers: pl.Series, settings: Logs) -> pl.Series:
         .then(1e3)
         .otherwise(1)
     )
-    origin = (settings.time_origin - date(1970, 1, 1)).days * DAY
+    origin = (settings.time_origin - EPOCH).days * DAY
     # Half a microsecond keeps a float's rounding from moving a time into the millisecond before.
     milliseconds = (number * (unit / 1e6) + 0.0005).floor() + origin
     return pl.select(milliseconds.cast(pl.Int64, strict=False).cast(TIME)).to_series()
 
 
 def _from_text(text: pl.Series, settings: Logs) -> pl.Series:
-    """Most files write every time in one way, so the first way is tried on all, and the others on the rest."""
+    """Most files write every time in one way, so that is tried on all, and other ways on the rest."""
     first = text.first(ignore_nulls=True)
     if "%" in (settings.time_format or ""):
         times = _parse(text.str.strip_chars(), str(settings.time_format), settings.time_zone)
@@ -96,9 +103,9 @@ def _from_text(text: pl.Series, settings: Logs) -> pl.Series:
 def _any_spelling(text: pl.Series, settings: Logs) -> pl.Series:
     text = text.str.strip_chars()
     numbers = text.cast(pl.Float64, strict=False)
-    if settings.time_format not in NANOSECONDS and _compact(numbers):
+    if _compact(numbers, settings):
         return _first_that_fits(text, COMPACT, settings.time_zone)
-    if text.head(100).str.contains(r"^\d\.\d{1,5}E\+\d\d$").all(ignore_nulls=False):
+    if text.head(100).str.contains(r"^\d\.\d{1,5}E\+\d\d$").mean() == 1:
         raise Unreadable(f"{text.name} holds times rounded like 1.71E+12. Export them again, in full.")
     times = _from_numbers(numbers, settings)
     rest = (numbers.is_null() & text.is_not_null()).arg_true()

@@ -54,7 +54,7 @@ class Logs(Section):
     listener: str | None = None
     """The listener of personal exports, and of logs that have no column of listeners."""
     encoding: str = "utf-8-sig"
-    """The encoding of text files, such as `cp1252` or `utf-16`. The default is UTF-8, with or without a BOM."""
+    """The encoding of text files, such as `cp1252` or `utf-16`. The default is UTF-8, BOM or not."""
 
     @field_validator("time_zone")
     @classmethod

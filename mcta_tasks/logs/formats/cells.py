@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import polars as pl
 
@@ -44,6 +45,7 @@ class Cells:
     """The names of all the columns."""
 
 
+@lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """`User ID`, `userId` and `user_id` are one name."""
     return re.sub(r"[\W_]", "", name.casefold())

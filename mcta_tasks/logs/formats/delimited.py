@@ -16,7 +16,7 @@ from mcta_tasks.logs.formats.cells import BLOCK, ROW, Cells, Unreadable, Wanted,
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50
-MANY_COLUMNS = 24
+MANY_COLUMNS = 6
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,9 @@ class Layout:
 def read_delimited(start: str, text: IO[str], wanted: Wanted) -> Cells:
     """`start` has already been read from `text`."""
     start += _line(text)
-    layout = _layout(start.lstrip(" ").split("\n", HEADER_WITHIN)[:HEADER_WITHIN], wanted)
-    picked = pick(layout.header, wanted.names)
+    layout = _layout(start.split("\n", HEADER_WITHIN)[:HEADER_WITHIN], wanted)
+    header = [name or f"column {number}" for number, name in enumerate(layout.header, 1)]
+    picked = pick(header, wanted.names)
     block = "".join(start.split("\n", layout.lines_above)[layout.lines_above :]) or _block(text)
     parts, row = (
         [pl.DataFrame(schema={ROW: pl.UInt32} | dict.fromkeys(picked, pl.String))],
@@ -49,7 +50,7 @@ def read_delimited(start: str, text: IO[str], wanted: Wanted) -> Cells:
         row += len(frame)
         limits.check_rows(row)
         block = _block(text)
-    return Cells(pl.concat(parts), layout.header)
+    return Cells(pl.concat(parts), header)
 
 
 def _filled(frame: pl.DataFrame) -> pl.Series:
@@ -89,7 +90,7 @@ def _layout(lines: list[str], wanted: Wanted) -> Layout:
 
 def _headerless(cells: list[str], separator: str, wanted: Wanted) -> Layout | None:
     for header, pattern in wanted.headerless.items():
-        if not wanted.header and re.fullmatch(pattern, "\t".join(cells)):
+        if not wanted.header and len(cells) == len(header) and re.fullmatch(pattern, "\t".join(cells)):
             # Last.fm 1K, the one with six columns, leaves quotes in its tab form as they were typed.
             return Layout(header, separator, quoted=(separator, len(header)) != ("\t", 6))
     return None
@@ -99,7 +100,7 @@ def _split(line: str, separator: str) -> list[str]:
     try:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     except csv.Error:
-        raise Unreadable(f"a field near the top is over {limits.FIELD:,} bytes long.") from None
+        raise Unreadable(f"one of its first rows has a field of over {limits.FIELD:,} bytes.") from None
 
 
 def _tidy_rows(block: str, layout: Layout) -> pl.DataFrame | None:
@@ -107,14 +108,12 @@ def _tidy_rows(block: str, layout: Layout) -> pl.DataFrame | None:
     width, quotes = len(layout.header), layout.quoted and '"' in block
     if width > MANY_COLUMNS and width * block.count("\n") > 4 * BLOCK:
         raise Unreadable(f"it has {width:,} columns, but most of its rows are far shorter.")
-    if quotes and (f'{layout.separator} "' in block or block.count('"') % 2):
+    if quotes and not _well_quoted(block, layout.separator):
         return None
     with suppress(pl.exceptions.PolarsError):
         return pl.read_csv(
-            ("\n" + block).encode(),  # so that Polars takes no first row for a sign of gzip or a BOM
-            skip_lines=1,
-            has_header=False,
-            schema={str(position): pl.String for position in range(width)},
+            (layout.separator.join(map(str, range(width))) + "\n" + block).encode(),
+            infer_schema=False,
             separator=layout.separator,
             quote_char='"' if quotes else None,
             null_values="" if quotes else None,
@@ -122,20 +121,28 @@ def _tidy_rows(block: str, layout: Layout) -> pl.DataFrame | None:
     return None
 
 
+def _well_quoted(block: str, separator: str) -> bool:
+    """Polars may join the rows between two stray quotes. In TSV, so may any pair of quotes on two lines."""
+    inner = '[^"\\n]' if separator == "\t" else '[^"]'
+    field = f'([^"\\n{separator}]*|"({inner}|"")*")'
+    return pl.Series([block]).str.contains(f"^{field}([\\n{separator}]{field})*$").item()
+
+
 def _untidy_rows(block: str, text: IO[str], layout: Layout, first_row: int) -> pl.DataFrame:
     """Stray quotes, spaces before quotes, spare separators, or a field that runs past the block."""
-    width, rows = len(layout.header), list[list[str | None]]()
+    width, fields = len(layout.header), list[str]()
     try:
         for cells in _records(block, text, layout):
             if any(cell.strip() for cell in cells[width:]):
                 raise csv.Error(f"it has {len(cells)} fields, and the table has {width} columns")
-            rows.append([cell or None for cell in cells[:width]] + [None] * (width - len(cells)))
+            fields += cells[:width] + [""] * (width - len(cells))
     except csv.Error as error:
         raise Unreadable(
-            f"row {first_row + len(rows):,} cannot be read: {error}. Put quotes around a field that holds a "
-            f"separator or a quote, and double the quotes in it. A field may hold {limits.FIELD:,} bytes."
+            f"row {first_row + len(fields) // width:,} cannot be read: {error}. "
+            "Put quotes around a field that holds a separator or a quote, and double the quotes in it."
         ) from None
-    return pl.DataFrame(rows, schema={str(position): pl.String for position in range(width)}, orient="row")
+    columns = {str(position): fields[position::width] for position in range(width)}
+    return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String)).select(pl.all().replace("", None))
 
 
 def _records(block: str, text: IO[str], layout: Layout) -> Iterator[list[str]]:

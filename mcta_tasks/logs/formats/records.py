@@ -1,4 +1,4 @@
-"""JSON and JSON Lines, a record at a time. Numbers stay as they were written, so long ids keep their digits."""
+"""JSON and JSON Lines, a record at a time. Numbers stay as written, so long ids keep their digits."""
 
 import json
 import re

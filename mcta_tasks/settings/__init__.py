@@ -29,7 +29,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "embedding.weekly": False,
         "cluster.seeds": "every",
         "cluster.max_tracks": 20_000,
-        "merge.sampled": False,
+        "merge.exact": True,
         "ranker.method": "cascade",
         "lists.artist_cap": 0,
         "lists.mixes": 0,

@@ -75,8 +75,8 @@ class Merge(Section):
     """Points with centres more similar than this merge."""
     min_listeners: int = Field(2, ge=1)
     """Listeners that a merged point needs."""
-    sampled: bool = True
-    """On a large log, merge the points of a sample of listeners that follows the catalogue's size."""
+    exact: bool = False
+    """Merge all listeners' points, not a large log's sample, and always find the very nearest one."""
 
 
 class Ranker(Section):

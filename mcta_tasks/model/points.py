@@ -1,0 +1,132 @@
+"""A listener's interest points: clusters of similar tracks, each fading at its own pace."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mcta_tasks.model.arrays import Array, Ragged, best_first, dot, kernel, owners_of, starts_of, with_room
+from mcta_tasks.model.sampling import stir
+from mcta_tasks.model.scores import ENGAGED, Pairs
+from mcta_tasks.settings.model import Cluster
+
+
+class Points(NamedTuple):
+    """Each listener's points. Tracks are counted from the listener's first pair."""
+
+    starts: Array
+    share: Array
+    """|P|/|U|."""
+    idle: Array
+    """D: the mean of its tracks' idle days."""
+    log_score: Array
+    member_starts: Array
+    members: Array
+    """The first of each point is the track that started it."""
+
+
+def fade_rate(decay: float, share: Array) -> Array:
+    """A point keeps exp(−rate · D) of its score: a large taste fades slowly, a small one fast."""
+    return decay / share
+
+
+def log_point_score(share: Array, mean_score: Array, idle: Array, decay: float) -> Array:
+    """The logarithm of |P|/|U| · mean score · exp(−λ·|U|/|P|·D), which underflows for heavy listeners."""
+    return np.log(share * mean_score) - fade_rate(decay, share) * idle
+
+
+def find_points(pairs: Pairs, has_vector: Array, similar: Ragged, settings: Cluster) -> Points:
+    positive = pairs.score > 0
+    sizes = np.diff(starts_of(positive)[pairs.starts])
+    chosen = positive & has_vector[pairs.track]
+    if sizes.max(initial=0) > settings.max_tracks:
+        chosen &= _latest(pairs, positive, settings.max_tracks)
+    rows = np.flatnonzero(chosen)
+    starts = starts_of(chosen)[pairs.starts]
+    every = settings.seeds == "every"
+    rows = rows[best_first(starts, -pairs.track[rows] if every else pairs.score[rows])]
+    # A cluster is known by the sum of its tracks' random tags.
+    numbers = np.arange(len(has_vector))
+    tags = stir(2 * numbers + 1).astype(np.uint64) << np.uint64(32) | stir(2 * numbers + 2)
+    starts, mean_score, idle, member_starts, members = _cluster(
+        pairs, Ragged(starts, rows), similar, tags, every, settings.min_tracks
+    )
+    share = np.diff(member_starts) / sizes[owners_of(starts)]
+    log_score = log_point_score(share, mean_score, idle, settings.decay)
+    return Points(starts, share, idle, log_score, member_starts, members)
+
+
+@kernel
+def centre_of(vectors: Array, tracks: Array, first: int, end: int, centres: Array, row: int) -> float:
+    """Write the direction of the mean of `tracks[first:end]` to `centres[row]`, and return its length."""
+    for d in range(vectors.shape[1]):
+        centres[row, d] = 0
+    for i in range(first, end):
+        m = tracks[i]
+        for d in range(vectors.shape[1]):
+            centres[row, d] += vectors[m, d]
+    length = np.sqrt(dot(centres, row, centres, row))
+    scale = np.float32(1 / length if length else 0)
+    for d in range(vectors.shape[1]):
+        centres[row, d] *= scale
+    return length / (end - first)
+
+
+def _latest(pairs: Pairs, among: Array, most: int) -> Array:
+    latest = np.empty(len(among), bool)
+    place = np.arange(len(among)) - pairs.starts[owners_of(pairs.starts)]
+    latest[best_first(pairs.starts, np.where(among, -pairs.idle, -np.inf))] = place < most
+    return latest
+
+
+@kernel
+def _cluster(
+    pairs: Pairs, seeds: Ragged, similar: Ragged, tags: Array, every: bool, min_tracks: int
+) -> tuple[Array, Array, Array, Array, Array]:
+    most = len(seeds.values)
+    starts, member_starts = np.zeros(len(seeds.starts), np.int64), np.zeros(most + 1, np.int64)
+    mean_score, idle = np.empty(most), np.empty(most)
+    members, count = np.empty(4 * most, np.int32), 0
+    pair_of, covered_for = np.full(len(tags), -1, np.int32), np.full(len(tags), -1, np.int32)
+    seen, seen_in = np.zeros(4 * len(tags), np.uint64), np.full(4 * len(tags), -1)
+    for user in range(len(starts) - 1):
+        first, own = pairs.starts[user], seeds.values[seeds.starts[user] : seeds.starts[user + 1]]
+        for row in own:
+            pair_of[pairs.track[row]] = row - first
+        # Points of tracks that were only tried are noise, unless the listener would then have none.
+        for lenient in range(2):
+            attempt = 2 * user + lenient
+            for row in own:
+                m = pairs.track[row]
+                if not every and covered_for[m] == attempt:
+                    continue
+                begin = member_starts[count]
+                members = with_room(members, begin + 2 + similar.starts[m + 1] - similar.starts[m])
+                members[begin], end = row - first, begin + 1
+                for i in range(similar.starts[m], similar.starts[m + 1]):
+                    members[end] = pair_of[similar.values[i]]
+                    end += members[end] >= 0
+                if end - begin < min_tracks:
+                    continue
+                tag, marks, scores, days = np.uint64(0), 0, 0.0, 0.0
+                for i in range(begin, end):
+                    member = first + members[i]
+                    tag += tags[pairs.track[member]]
+                    marks |= pairs.marks[member]
+                    scores += pairs.score[member]
+                    days += pairs.idle[member]
+                    covered_for[pairs.track[member]] = attempt
+                slot = np.int64(tag >> np.uint64(33)) % (3 * len(own))
+                while seen_in[slot] == attempt and seen[slot] != tag:
+                    slot += 1
+                if seen_in[slot] != attempt and (lenient or marks & ENGAGED):
+                    seen[slot], seen_in[slot] = tag, attempt
+                    mean_score[count], idle[count] = scores / (end - begin), days / (end - begin)
+                    count += 1
+                    member_starts[count] = end
+            if count > starts[user]:
+                break
+        for row in own:
+            pair_of[pairs.track[row]] = -1
+        starts[user + 1] = count
+    last = member_starts[count]
+    return starts, mean_score[:count], idle[:count], member_starts[: count + 1], members[:last]

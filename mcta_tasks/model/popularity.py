@@ -1,0 +1,53 @@
+"""How much each track is played. A listener counts at most once, however often they play it."""
+
+import numpy as np
+
+from mcta_tasks.model.arrays import Array, kernel
+from mcta_tasks.model.history import DAYS, FAST, FIRST_AGE, MEDIUM, PLAYS
+from mcta_tasks.model.scores import DAY, HOUR, PLAY, REJECTED, Events, Pairs
+
+# Tallies are whole numbers of these parts, so that their sum does not depend on the chunks.
+PARTS = 1 << 24
+NEWCOMER_DAYS = 14
+# Nobody hears music in this many hours of a day, or this many tracks.
+MOST_HOURS, MOST_PLAYS = 21, 1_000
+RECENT_DAYS = 28
+
+
+@kernel
+def tally(pairs: Pairs, history: Array, voter: Array, tracks: int) -> Array:
+    """For each track: listeners, plays, repeaters, newcomers, trend, surge, and the days since it was new."""
+    tallies = np.zeros((tracks, 7), np.int64)
+    for user in range(len(voter)):
+        for row in range(pairs.starts[user], pairs.starts[user + 1] if voter[user] else 0):
+            m = pairs.track[row]
+            tallies[m, 0] += PARTS * (pairs.score[row] > 0)
+            tallies[m, 1] += PARTS * int(history[row, PLAYS])
+            if history[row, DAYS] > 0 and not pairs.marks[row] & REJECTED:
+                tallies[m, 2] += PARTS * (history[row, DAYS] > 1)
+                tallies[m, 3] += PARTS * (history[row, FIRST_AGE] <= NEWCOMER_DAYS)
+                tallies[m, 4] += 1 + int(PARTS * min(1.0, history[row, MEDIUM]))
+                tallies[m, 5] += int(PARTS * min(1.0, history[row, FAST]))
+                tallies[m, 6] = max(tallies[m, 6], int(PARTS * history[row, FIRST_AGE]))
+    return tallies
+
+
+@kernel
+def around_the_clock(events: Events) -> Array:
+    """Accounts with most of their plays, in the window or of late, on days that no person could listen so."""
+    found = np.zeros(len(events.starts) - 1, np.bool_)
+    for user in range(len(found)):
+        lead, recent_lead = 0, 0  # plays on such days, less those on other days
+        i, end = events.starts[user], events.starts[user + 1]
+        while i < end:
+            day, hour, hours, plays = (events.age[i] - 1) // DAY, -1, 0, 0
+            while i < end and (events.age[i] - 1) // DAY == day:
+                hours += (events.age[i] - 1) // HOUR != hour
+                hour = (events.age[i] - 1) // HOUR
+                plays += events.event[i] == PLAY
+                i += 1
+            signed = plays if hours >= MOST_HOURS or plays >= MOST_PLAYS else -plays
+            lead += signed
+            recent_lead += signed * (day < RECENT_DAYS)
+        found[user] = lead > 0 or recent_lead > 0
+    return found

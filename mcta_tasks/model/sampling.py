@@ -1,0 +1,38 @@
+"""Chunks and samples follow from a hash of the listener's id, so they are the same on every machine."""
+
+import numpy as np
+import polars as pl
+
+from mcta_tasks.model.arrays import Array, kernel, starts_of
+
+HASHES = 2**32
+
+
+def stable_hash(ids: pl.Series) -> pl.Series:
+    """FNV-1a, stirred. Polars' own hash may change from one version to the next."""
+    text = np.frombuffer(ids.str.join().cast(pl.Binary).item(), np.uint8)
+    return pl.Series(stir(_fnv(text, starts_of(ids.str.len_bytes()))))
+
+
+def stir(numbers: Array) -> Array:
+    """Evenly spread 32-bit hashes of 64-bit numbers (SplitMix64's finaliser)."""
+    x = numbers.astype(np.uint64)
+    x = (x ^ x >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ x >> 27) * np.uint64(0x94D049BB133111EB)
+    return (x >> 32).astype(np.uint32)
+
+
+def chunk_range(chunk: int, chunks: int) -> tuple[int, int]:
+    """The first and last hash of a chunk."""
+    return HASHES * chunk // chunks, HASHES * (chunk + 1) // chunks - 1
+
+
+@kernel
+def _fnv(text: Array, starts: Array) -> Array:
+    hashes = np.empty(len(starts) - 1, np.uint64)
+    for row in range(len(hashes)):
+        value = np.uint64(0xCBF29CE484222325)
+        for i in range(starts[row], starts[row + 1]):
+            value = (value ^ np.uint64(text[i])) * np.uint64(0x100000001B3)
+        hashes[row] = value
+    return hashes

@@ -1,0 +1,116 @@
+"""From events to track scores: how much each listener cares for each track."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mcta_tasks.model.arrays import Array, grouped, kernel, owners_of, starts_of
+from mcta_tasks.settings.model import Score
+from mcta_tasks.tables import Event
+
+HOUR, DAY = 3_600, 86_400
+PLAY, SKIP, DOWNLOAD, UNDISLIKE, LIKE, UNLIKE, DISLIKE = map(int, Event)
+# The marks of a listener and a track.
+LIKED, DOWNLOADED, REPLAYED, UNLIKED, DISLIKED, IN_WINDOW = 1, 2, 4, 8, 16, 32
+ENGAGED, REJECTED = LIKED | DOWNLOADED | REPLAYED, UNLIKED | DISLIKED
+
+
+class Pairs(NamedTuple):
+    """Each listener's tracks, in the order in which they met them."""
+
+    starts: Array
+    track: Array
+    score: Array
+    idle: Array
+    """Days from the listener's last event on this track to their last event on any."""
+    marks: Array
+
+
+class Events(NamedTuple):
+    """Each listener's events in the window, oldest first."""
+
+    starts: Array
+    pair: Array
+    """Counted from the listener's first pair."""
+    age: Array
+    """Seconds before the as-of instant."""
+    event: Array
+
+
+def in_order(user: Array, users: int, track: Array, ms: Array, event: Array, repeat: Array) -> Array:
+    """The rows by listener, time, event and track, without duplicates."""
+    rows = grouped(user, users).values
+    owner, moment = user[rows], (ms * len(Event) + event)[rows]
+    # Logs mostly come in time order, so only the listeners who are not strictly so need sorting.
+    untidy = np.zeros(users, bool)
+    untidy[owner[1:][(owner[1:] == owner[:-1]) & (moment[1:] <= moment[:-1])]] = True
+    places = np.flatnonzero(untidy[owner])
+    keys = np.stack(
+        [track[rows[places]].astype(np.int64) << 16 | repeat[rows[places]], moment[places], owner[places]]
+    )
+    order = np.lexsort(keys)
+    rows[places] = rows[places[order]]
+    return np.delete(rows, places[1:][(np.diff(keys[:, order]) == 0).all(axis=0)])
+
+
+def track_scores(
+    starts: Array, track: Array, age: Array, event: Array, tracks: int, settings: Score
+) -> tuple[Pairs, Events]:
+    """score = WL·like/Σlike + WD·download/Σdownload + WP·plays/Σplays − rejected"""
+    window = settings.window_days * DAY
+    weights = np.array([settings.like, settings.download, settings.play, settings.skip], np.float64)
+    pair, *pairs = _score(starts, track, age, event, tracks, window, weights)
+    recent = age <= window
+    if not recent.all():
+        starts, pair, age, event = starts_of(recent)[starts], pair[recent], age[recent], event[recent]
+    return Pairs(*pairs), Events(starts, pair, age.astype(np.int32), event)
+
+
+def pair_rows(pairs: Pairs, starts: Array, pair: Array) -> Array:
+    """Row numbers in `pairs`, for a ragged array that counts from each listener's first pair."""
+    return pairs.starts[owners_of(starts)] + pair
+
+
+@kernel
+def _score(
+    starts: Array, track: Array, age: Array, event: Array, tracks: int, window: int, weights: Array
+) -> tuple[Array, Array, Array, Array, Array, Array]:
+    size = len(track)
+    pair, pair_starts = np.empty(size, np.int32), np.zeros(len(starts), np.int64)
+    pair_track, marks = np.empty(size, np.int32), np.zeros(size, np.uint8)
+    score, idle = np.zeros(size, np.float32), np.empty(size, np.float32)
+    row_of, plays, skips = np.full(tracks, -1), np.zeros(tracks, np.int64), np.zeros(tracks, np.int64)
+    end = 0
+    for user in range(len(starts) - 1):
+        first, latest = end, age[starts[user + 1] - 1]
+        for i in range(starts[user], starts[user + 1]):
+            m, kind = track[i], event[i]
+            if row_of[m] < first:
+                row_of[m], pair_track[end], plays[m], skips[m] = end, m, 0, 0
+                end += 1
+            row = row_of[m]
+            pair[i], idle[row] = row - first, (age[i] - latest) / DAY
+            if age[i] <= window:
+                plays[m] += kind == PLAY
+                skips[m] += kind == SKIP
+                marks[row] |= IN_WINDOW | DOWNLOADED * (kind == DOWNLOAD) | REPLAYED * (plays[m] > 1)
+            if kind >= LIKE:  # the last of these decides, however old it is
+                state = LIKED if kind == LIKE else UNLIKED if kind == UNLIKE else DISLIKED
+                marks[row] = marks[row] & ~(LIKED | REJECTED) | state
+            elif kind == UNDISLIKE:
+                marks[row] &= ~DISLIKED
+        all_likes, all_downloads, all_plays = 0, 0, 0.0
+        for row in range(first, end):
+            score[row] = max(0.0, plays[pair_track[row]] - weights[3] * skips[pair_track[row]])
+            all_likes += marks[row] & LIKED > 0
+            all_downloads += marks[row] & DOWNLOADED > 0
+            all_plays += score[row]
+        for row in range(first, end):
+            score[row] = (
+                (weights[0] / all_likes if marks[row] & LIKED else 0)
+                + (weights[1] / all_downloads if marks[row] & DOWNLOADED else 0)
+                + (weights[2] * score[row] / all_plays if all_plays else 0)
+                - (marks[row] & REJECTED > 0)
+            )
+        pair_starts[user + 1] = end
+    return pair, pair_starts, pair_track[:end], score[:end], idle[:end], marks[:end]

@@ -1,6 +1,6 @@
 """Each table, declared once: its columns, its grain, and whether it holds listeners' data.
 
-`track` is the rank of a track's id in the run's catalogue, `user` that of a listener's id in its chunk.
+`track` is the rank of a track's id in the run, and `user` a listener's row in their chunk.
 """
 
 from dataclasses import dataclass
@@ -68,3 +68,98 @@ POSTS = Table(
     {"user_id": pl.String, "timestamp": TIME, "emotion": pl.String, "text": pl.String},
     personal=True,
 )
+
+# What the steps store.
+TRACK_IDS = Table("track_ids", "a track heard before the as-of date, sorted by id", {"track_id": pl.String})
+LISTENERS = Table(
+    "listeners",
+    "a listener, sorted by hash and id, with their number of rows in `events` and in `scores`",
+    {"user_id": pl.String, "hash": pl.UInt32, "events": pl.Int32, "pairs": pl.Int32, "voter": pl.Boolean},
+    personal=True,
+)
+EVENTS = Table(
+    "events",
+    "an event in the window, by listener and time; `pair` counts the listener's rows of `scores`",
+    {"pair": pl.Int32, "age": pl.Int32, "event": pl.UInt8},
+    personal=True,
+)
+SCORES = Table(
+    "scores",
+    "a listener and a track that they ever touched, by listener",
+    {"track": pl.Int32, "score": pl.Float32, "idle": pl.Float32, "marks": pl.UInt8},
+    personal=True,
+)
+DAYS = Table("days", "a day of the window in a chunk", {"day": pl.Date, "events": pl.Int64})
+TALLIED = ("listeners", "plays", "repeaters", "newcomers", "trend", "surge", "age")
+TALLIES = Table("tallies", "a track in a chunk", dict.fromkeys(("track", *TALLIED), pl.Int64))
+CHART = Table(
+    "chart",
+    "a track, with its names and how much it is played",
+    {**TRACKS.schema, **dict.fromkeys(TALLIED, pl.Float32)},
+)
+VECTORS = Table("vectors", "a track with a vector", {"track_id": pl.String, "vector": pl.List(pl.Float32)})
+NEIGHBOURS = Table(
+    "neighbours",
+    "two tracks played close together, by track and falling weight",
+    {"track": pl.Int32, "neighbour": pl.Int32, "weight": pl.Float32},
+)
+SIMILAR_ARTISTS = Table(
+    "similar_artists",
+    "an artist and one of its nearest",
+    {"artist": pl.String, "rank": pl.Int32, "neighbour": pl.String, "cosine": pl.Float64},
+)
+LINKS = Table(
+    "links",
+    "a track, with its vector (zero if it has none) and the tracks similar enough to share a point",
+    {"vector": pl.List(pl.Float32), "similar": pl.List(pl.Int32)},
+)
+POINTS = Table(
+    "points",
+    "an interest point, by listener",
+    {
+        "user": pl.Int32,
+        "size": pl.Int32,
+        "share": pl.Float32,
+        "idle": pl.Float32,
+        "log_score": pl.Float64,
+    },
+    personal=True,
+)
+MEMBERS = Table("members", "a track of a point, counted as in `events`", {"pair": pl.Int32}, personal=True)
+MERGED = Table(
+    "merged",
+    "a merged point, with its tracks by falling quality",
+    {
+        "centre": pl.List(pl.Float32),
+        "listeners": pl.Int32,
+        "tracks": pl.List(pl.Int32),
+        "log_quality": pl.List(pl.Float64),
+    },
+)
+SHORTLISTS = Table(
+    "shortlists",
+    "a track, with the merged points nearest to it",
+    {"merged": pl.List(pl.Int32), "cosine": pl.List(pl.Float32)},
+)
+RANKERS = Table(
+    "rankers",
+    "a trained ranker, `familiar` or `new`; there is none where a blend takes over",
+    {"name": pl.String, "model": pl.String, "listeners": pl.Int64, "slope": pl.Float64, "base": pl.Float64},
+)
+LISTS = Table(
+    "lists",
+    "a listener's list, as `Edition.lists` has it; `eligible` counts the tracks that its rules allow",
+    {
+        "user_id": pl.String,
+        "list": pl.String,
+        "items": pl.Binary,
+        "eligible": pl.Int32,
+        "name": pl.String,
+        "size": pl.Int32,
+        "share": pl.Float32,
+        "age": pl.Float32,
+        "fade": pl.Float32,
+    },
+    personal=True,
+)
+PHRASES = Table("phrases", "a piece of a reason, used in a chunk", {"phrase": pl.UInt32, "text": pl.String})

@@ -1,0 +1,60 @@
+"""A finished run, in the shape that the database takes."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from mcta_tasks import tables
+from mcta_tasks.model.arrays import column, starts_of
+from mcta_tasks.pipeline.items import pack
+from mcta_tasks.pipeline.plan import STEPS
+from mcta_tasks.pipeline.run import Run
+from mcta_tasks.ranking.knowledge import catalogue_of
+from mcta_tasks.ranking.reasons import Phrase
+from mcta_tasks.serving.edition import Edition
+from mcta_tasks.store.keys import key_of
+
+SIMILAR_TRACKS = 20
+
+
+def edition_of(run: Run, key: str, report: dict[str, Any]) -> Edition:
+    settings = run.settings
+    chart = run.read(tables.CHART).with_row_index("track")
+    catalogue = catalogue_of(chart, settings.lists.drop_unavailable)
+    trending = catalogue.trending[: settings.lists.length]
+    trend = column(chart, "trend")[trending]
+    shares = trend / trend.max(initial=1e-30)
+    sections = {name.partition(".")[0] for step in STEPS.values() for name in step.settings} - {"exclude"}
+    return Edition(
+        as_of=run.as_of,
+        run=key,
+        settings=key_of(settings.model_dump(include=sections)),
+        report=report,
+        lists=(run.read(tables.LISTS, chunk).drop("eligible") for chunk in range(run.chunks)),
+        tracks=chart.select("track", "track_id", "title", "artist"),
+        phrases=run.read(tables.PHRASES).unique("phrase").sort("phrase"),
+        trending=pack(starts_of([len(trending)]), trending, Phrase.popular, 0, shares).item(),
+        similar_tracks=_similar_tracks(run, pl.Series(catalogue.allowed)),
+        similar_artists=run.read(tables.SIMILAR_ARTISTS),
+        artist_tracks=_artist_tracks(chart.filter(catalogue.allowed), settings.artists.tracks),
+    )
+
+
+def _similar_tracks(run: Run, allowed: pl.Series) -> pl.DataFrame:
+    links = run.read(tables.NEIGHBOURS)
+    links = links.filter(allowed.gather(links["neighbour"]))
+    links = links.filter(pl.int_range(pl.len()).over("track") < SIMILAR_TRACKS)
+    track, sizes = np.unique(column(links, "track"), return_counts=True)
+    items = pack(starts_of(sizes), column(links, "neighbour"), 0, 0, column(links, "weight"))
+    return pl.DataFrame({"track": track.astype(np.uint32), "items": items})
+
+
+def _artist_tracks(chart: pl.DataFrame, most: int) -> pl.DataFrame:
+    """Each artist's tracks with most listeners."""
+    return (
+        chart.filter(pl.col("artist").is_not_null(), pl.col("listeners") > 0)
+        .sort("artist", -pl.col("listeners"), "track")
+        .select("artist", pl.int_range(1, pl.len() + 1).over("artist").alias("rank"), "track")
+        .filter(pl.col("rank") <= most)
+    )

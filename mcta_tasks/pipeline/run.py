@@ -1,0 +1,176 @@
+"""A run is a function of its logs, settings, erasures and as-of date. A job is one step of it."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from mcta_tasks import tables
+from mcta_tasks.errors import MctaError
+from mcta_tasks.logs.summary import nothing_usable
+from mcta_tasks.pipeline import calendar
+from mcta_tasks.pipeline.erasure import load_erasures
+from mcta_tasks.pipeline.plan import MADE_BY, STEPS, Step
+from mcta_tasks.pipeline.sources import Source, freeze_logs, freeze_tracks
+from mcta_tasks.settings import Settings
+from mcta_tasks.store import Place, open_place
+from mcta_tasks.store.keys import key_of
+from mcta_tasks.store.receipts import read_receipt, sizes_under
+from mcta_tasks.tables import Table
+
+OUTPUTS = "steps"
+# Even a small log is split, so that a second core has work.
+FEWEST_CHUNKS = 2
+
+
+@dataclass(frozen=True)
+class Run:
+    settings: Settings
+    as_of: date
+    sources: tuple[Source, ...]
+    """Every log file, those with only later events included."""
+    tracks_file: str | None
+    _jobs: dict[tuple[str, date], "Job"] = field(default_factory=dict, compare=False, repr=False)
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Run, (self.settings, self.as_of, self.sources, self.tracks_file)
+
+    def at(self, day: date) -> "Run":
+        return self if day == self.as_of else replace(self, as_of=day)
+
+    def job(self, name: str) -> "Job":
+        if (name, self.as_of) not in self._jobs:
+            weekly = STEPS[name].weekly and self.settings.embedding.weekly
+            run = self.at(calendar.model_day(self.days, self.as_of)) if weekly else self
+            self._jobs[name, self.as_of] = Job(run, STEPS[name])
+        return self._jobs[name, self.as_of]
+
+    @property
+    def store(self) -> Place:
+        return open_place(self.settings.store_url)
+
+    @property
+    def instant(self) -> datetime:
+        return datetime.combine(self.as_of, time(), UTC)
+
+    @cached_property
+    def past_sources(self) -> list[Source]:
+        return [source for source in self.sources if source.starts_before(self.as_of)]
+
+    @cached_property
+    def days(self) -> dict[date, int]:
+        """Events on each day of the window that has any, before duplicates across files are dropped."""
+        first = self.as_of - timedelta(self.settings.score.window_days)
+        counts = _events_by_day(self.sources, self.settings)
+        return {day: n for day, n in counts.items() if first <= day < self.as_of}
+
+    @cached_property
+    def chunks(self) -> int:
+        events = sum(n for day, n in _events_by_day(self.sources, self.settings).items() if day < self.as_of)
+        return FEWEST_CHUNKS * max(1, math.ceil(events / self.settings.engine.chunk_events / FEWEST_CHUNKS))
+
+    @property
+    def training_days(self) -> list[date]:
+        ranker = self.settings.ranker
+        if ranker.method != "learned":
+            return []
+        return calendar.training_days(self.days, self.as_of, ranker.label_days, ranker.dates)
+
+    def scan_log(self, sources: Sequence[Source]) -> pl.LazyFrame:
+        """The parsed events with each listener's `hash`, less what the settings exclude."""
+        log, exclude = self.scan_sources(sources, "log"), self.settings.exclude
+        if exclude.dates:
+            log = log.filter(~pl.col("timestamp").dt.date().is_in(exclude.dates))
+        return log.filter(~pl.col("user_id").is_in(exclude.accounts)) if exclude.accounts else log
+
+    def scan_sources(self, sources: Sequence[Source], name: str) -> pl.LazyFrame:
+        store = self.store
+        urls = [store.url(f"{source.folder}/{name}.parquet") for source in sources]
+        return pl.scan_parquet(urls, glob=False, hive_partitioning=False)
+
+    def read_tracks_file(self) -> pl.DataFrame:
+        return (
+            pl.read_parquet(self.store.read(self.tracks_file)) if self.tracks_file else tables.TRACKS.empty()
+        )
+
+    def read(self, table: Table, chunk: int | None = None, columns: list[str] | None = None) -> pl.DataFrame:
+        """One chunk of a step's output, or all of it."""
+        job, store = self.job(MADE_BY[table.name].name), self.store
+        parts = range(job.parts) if chunk is None else [chunk]
+        return pl.concat(
+            pl.read_parquet(store.read(job.file(table, part)), columns=columns) for part in parts
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    run: Run
+    """The run as of this job's own date, which for a weekly step may be before that of the run that asked."""
+    step: Step
+
+    @cached_property
+    def inputs(self) -> list["Job"]:
+        run = self.run
+        inputs = [run.job(name) for name in self.step.needs]
+        if self.step.name == "train":
+            # The ranker learns from the same steps run earlier, which have not seen what it must predict.
+            inputs += [run.at(day).job("merge") for day in run.training_days]
+        return inputs
+
+    @cached_property
+    def key(self) -> str:
+        run, step = self.run, self.step
+        settings = run.settings.model_dump(include={name.partition(".")[0] for name in step.settings})
+        used = [settings[section].get(name, settings[section]) for section, _, name in _split(step.settings)]
+        files = {"ingest": [source.folder for source in run.past_sources], "chart": run.tracks_file}
+        inputs = [job.key for job in self.inputs]
+        return key_of(step.name, step.version, run.as_of, self.parts, used, inputs, files.get(step.name))
+
+    @property
+    def parts(self) -> int:
+        return self.run.chunks if self.step.chunked else 1
+
+    @property
+    def folder(self) -> str:
+        return f"{OUTPUTS}/{self.step.name}/{self.key}"
+
+    def file(self, table: Table, part: int) -> str:
+        return f"{self.folder}/{table.name}-{part}.parquet"
+
+    def manifest(self) -> dict[str, Any] | None:
+        """What the job made, once all of it is in the store: `as_of`, `made`, `files` and `parts`."""
+        store = self.run.store
+        return read_receipt(store, f"{self.folder}/manifest.json", sizes_under(store, self.folder))
+
+
+def start_run(settings: Settings, as_of: date | None, today: date) -> Run:
+    """Freeze the files. With no as-of date, take the day after the last event that is not in the future."""
+    if as_of and as_of > today + timedelta(1):
+        raise MctaError(f"The as-of date {as_of} is later than tomorrow. Check the date.")
+    sources = freeze_logs(settings, load_erasures(settings))
+    days = _events_by_day(sources, settings)
+    last = max((day for day in days if day <= today), default=today)
+    run = Run(settings, as_of or last + timedelta(1), sources, freeze_tracks(settings))
+    if not run.days:
+        left_out = sum((Counter(source.left_out) for source in sources), Counter[str]())
+        first_and_last = (datetime.combine(end(days), time(), UTC) if days else None for end in (min, max))
+        found = nothing_usable(sum(source.rows for source in sources), left_out, *first_and_last)
+        raise MctaError(f"No event is in the {settings.score.window_days} days before {run.as_of}. {found}")
+    return run
+
+
+def _events_by_day(sources: Sequence[Source], settings: Settings) -> dict[date, int]:
+    counts = Counter[date]()
+    for source in sources:
+        for day, events in source.days.items():
+            counts[date.fromisoformat(day)] += events
+    return {day: events for day, events in counts.items() if day not in settings.exclude.dates}
+
+
+def _split(names: Sequence[str]) -> list[tuple[str, str, str]]:
+    return [name.partition(".") for name in names]

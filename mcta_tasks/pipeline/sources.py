@@ -1,0 +1,105 @@
+"""Log files, parsed once each and kept in the store, so that a run parses only new and changed files."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import date
+from fnmatch import fnmatchcase
+from typing import Any
+
+import polars as pl
+
+from mcta_tasks import tables
+from mcta_tasks.logs.events import VERSION, read_log
+from mcta_tasks.logs.files import find_logs
+from mcta_tasks.logs.tracks import read_tracks
+from mcta_tasks.pipeline.engines import spread
+from mcta_tasks.pipeline.erasure import Erasures
+from mcta_tasks.settings import Settings
+from mcta_tasks.store import File, list_files, open_place
+from mcta_tasks.store.keys import key_of
+from mcta_tasks.store.receipts import read_receipt, sizes_under, write_frames, write_receipt
+
+SOURCES = "sources"
+# A chunk reads only the row groups that hold its range of hashes.
+ROW_GROUPS = 16
+SMALLEST_ROW_GROUP = 8192
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    folder: str
+    rows: int
+    left_out: dict[str, int]
+    """Rows by reason."""
+    days: dict[str, int]
+    """Events by ISO date."""
+
+    def starts_before(self, day: date) -> bool:
+        return bool(self.days) and min(self.days) < day.isoformat()
+
+
+def freeze_logs(settings: Settings, erasures: Erasures) -> tuple[Source, ...]:
+    """The log files as they are now, oldest events first."""
+    store = open_place(settings.store_url)
+    files = {
+        _folder(file, settings, erasures.key): file
+        for file in find_logs(settings.logs)[0]
+        if not any(fnmatchcase(file.name, pattern) for pattern in settings.exclude.files)
+    }
+    sizes = sizes_under(store, SOURCES)
+    with ThreadPoolExecutor(8) as threads:
+        found = threads.map(lambda folder: read_receipt(store, f"{folder}/receipt.json", sizes), files)
+        receipts = dict(zip(files, found, strict=True))
+    new = [folder for folder, receipt in receipts.items() if not receipt]
+    work = [(files[folder], folder, settings, erasures) for folder in new]
+    receipts |= zip(new, spread(settings, "Parse new log files", _parse, work), strict=True)
+    sources = (
+        Source(files[folder].name, folder, receipt["rows"], receipt["left_out"], receipt["days"])
+        for folder, receipt in receipts.items()
+        if receipt
+    )
+    return tuple(sorted(sources, key=lambda source: (min(source.days, default=""), source.name)))
+
+
+def freeze_tracks(settings: Settings) -> str | None:
+    """The name in the store of the tracks file as it is now."""
+    if not settings.logs.tracks:
+        return None
+    store = open_place(settings.store_url)
+    folder = _folder(list_files(settings.logs.tracks), settings)
+    name = f"{folder}/tracks.parquet"
+    if not read_receipt(store, f"{folder}/receipt.json", sizes_under(store, folder)):
+        files = write_frames(store, {name: read_tracks(settings.logs.tracks, settings.logs)})
+        write_receipt(store, f"{folder}/receipt.json", {"files": files})
+    return name
+
+
+def _folder(content: File | list[File], settings: Settings, erasures: str = "") -> str:
+    reading = settings.logs.model_dump(exclude={"path", "tracks"})
+    return f"{SOURCES}/{key_of(VERSION, content, reading, erasures)}"
+
+
+def _parse(file: File, folder: str, settings: Settings, erasures: Erasures) -> dict[str, Any]:
+    from mcta_tasks.model.sampling import stable_hash
+
+    log = read_log(file, settings.logs)
+    events = erasures.drop(log.events)
+    events = events.with_columns(hash=stable_hash(events["user_id"])).sort("hash", maintain_order=True)
+    heard = events.group_by("track_id").agg(first=pl.col("timestamp").min())
+    names = log.names.join(heard, on="track_id", how="semi") if len(log.names) else log.names
+    frames = {
+        f"{folder}/log.parquet": events,
+        f"{folder}/names.parquet": pl.concat([names, heard], how="diagonal").select(*tables.NAMES.schema),
+    }
+    if len(log.left_out):
+        frames[f"{folder}/left_out.parquet"] = log.left_out
+    store = open_place(settings.store_url)
+    receipt = {
+        "files": write_frames(store, frames, max(SMALLEST_ROW_GROUP, len(events) // ROW_GROUPS)),
+        "rows": log.rows,
+        "left_out": dict(log.left_out["reason"].value_counts().rows()),
+        "days": {str(day): n for day, n in events["timestamp"].dt.date().value_counts().rows()},
+    }
+    write_receipt(store, f"{folder}/receipt.json", receipt)
+    return receipt

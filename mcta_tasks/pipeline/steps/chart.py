@@ -1,0 +1,30 @@
+import polars as pl
+
+from mcta_tasks import tables
+from mcta_tasks.pipeline.inputs import read_popularity
+from mcta_tasks.pipeline.run import Run
+
+
+def chart(run: Run) -> pl.DataFrame:
+    """Names come from the tracks file, and else from the logs' first naming of the track."""
+    logged = (
+        run.scan_sources(run.past_sources, "names")
+        .filter(pl.col("artist").is_not_null() | pl.col("title").is_not_null(), pl.col("first") < run.instant)
+        .sort("first", "artist", "title")
+        .group_by("track_id")
+        .agg(pl.col("artist", "title").drop_nulls().first())
+        .collect()
+    )
+    named = (
+        run.read(tables.TRACK_IDS)
+        .join(run.read_tracks_file(), on="track_id", how="left", maintain_order="left")
+        .join(logged, on="track_id", how="left", maintain_order="left")
+        .with_columns(
+            pl.coalesce("title", "title_right"),
+            pl.coalesce("artist", "artist_right"),
+            pl.col("available").fill_null(True),
+        )
+    )
+    # "Abba" and "ABBA" are one artist.
+    one_spelling = pl.col("artist").mode().min().over(pl.col("artist").str.normalize().str.to_lowercase())
+    return named.with_columns(one_spelling).hstack(read_popularity(run))

@@ -26,7 +26,8 @@ STATE = "(SELECT format FROM mcta_database), v.version, v.as_of, v.made_at, p.bl
 # The last column is null for an unknown listener, and one byte if they have no such list.
 LOOKUP = f"""SELECT {STATE}, (
         SELECT coalesce((
-            SELECT items FROM mcta_lists WHERE id BETWEEN first_list AND last_list AND list = ask.list), '?')
+            SELECT items FROM mcta_lists WHERE id BETWEEN first_list AND last_list AND list = ask.list
+            ORDER BY id LIMIT 1), '?')
         FROM mcta_listeners WHERE version = v.version AND user_id = ask.user_id)
     FROM mcta_pointer p CROSS JOIN {{asks}} ask LEFT JOIN mcta_versions v ON {SERVED}"""
 LOOKUP_ONE = LOOKUP.format(asks="(SELECT :user AS user_id, :list AS list, :day AS day)")
@@ -34,9 +35,10 @@ LOOKUP_MANY = LOOKUP.format(
     asks="""(SELECT place, a ->> 0 AS user_id, a ->> 1 AS list, CAST(a ->> 2 AS date) AS day
     FROM jsonb_array_elements(CAST(:asks AS jsonb)) WITH ORDINALITY given (a, place))"""
 )
-LISTS_OF = """SELECT l.list, l.items, t.name, t.size, t.share, t.age, t.fade
-    FROM mcta_listeners u CROSS JOIN mcta_lists l LEFT JOIN mcta_tastes t ON t.id = l.id
-    WHERE u.version = :version AND u.user_id = :user AND l.id BETWEEN u.first_list AND u.last_list
+SPAN = "SELECT first_list, last_list FROM mcta_listeners WHERE version = :version AND user_id = :user"
+LISTS_IN_SPAN = """SELECT l.list, l.items, t.name, t.size, t.share, t.age, t.fade FROM mcta_lists l
+    LEFT JOIN mcta_tastes t ON t.id = l.id AND t.id BETWEEN :first AND :last
+    WHERE l.id BETWEEN :first AND :last
     ORDER BY l.list <> 'for_you', l.list <> 'discover', length(l.list), l.list"""
 
 
@@ -128,8 +130,9 @@ class Reader:
 
     def lists_of(self, user_id: str, catalogue: Catalogue, n: int) -> list[OwnList]:
         """`for_you`, `discover` and the mixes in order; nothing for an unknown listener."""
+        [(first, last)] = catalogue.rows(SPAN, user=user_id) or [(0, 0)]
         lists = []
-        for name, packed, *taste in self.line.rows(LISTS_OF, version=catalogue.version, user=user_id):
+        for name, packed, *taste in self.line.rows(LISTS_IN_SPAN, first=first, last=last):
             items = catalogue.items(packed, n)
             note = None if items else _why_empty(name, packed)
             lists.append(OwnList(name, None if taste[1] is None else Taste(*taste), note, items))
@@ -138,7 +141,7 @@ class Reader:
     def listeners_like(self, start: str, catalogue: Catalogue, n: int = 12) -> list[str]:
         following = """SELECT user_id FROM mcta_listeners WHERE version = :version AND user_id >= :start
             ORDER BY user_id LIMIT :n"""
-        rows = self.line.rows(following, version=catalogue.version, start=start, n=n)
+        rows = catalogue.rows(following, start=start, n=n)
         return [user for (user,) in rows if user.startswith(start)]
 
     def _catalogue(self, row: Sequence[Any], as_of: date | None) -> Catalogue:

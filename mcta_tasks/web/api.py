@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
+import msgspec
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
@@ -68,7 +69,7 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
     422: {"model": Problem, "description": "A bad parameter."},
     503: {"model": Problem, "description": "The database is down, or nothing is published yet."},
 }
-LISTING, NAME = TypeAdapter(Listing), TypeAdapter[str](Name)
+NAME = TypeAdapter[str](Name)
 
 
 def health_of(reader: Reader) -> Health:
@@ -88,14 +89,14 @@ class ListEndpoint:
     def __init__(self, reader: Reader) -> None:
         self._batches = Batches(reader)
 
-    async def respond(self, request: Request) -> Response:
+    async def recommendations(self, request: Request) -> Response:
         try:
             user_id = NAME.validate_python(request.path_params["user_id"])
             query = _list_query(request.scope["query_string"])
         except ValidationError as error:
             raise RequestValidationError(error.errors()) from None
         listing = await self._batches.recommend(Ask(user_id, query.list, query.as_of, query.n))
-        return Response(LISTING.dump_json(listing), media_type="application/json")
+        return Response(msgspec.json.encode(listing), media_type="application/json")
 
 
 @lru_cache(maxsize=256)

@@ -1,4 +1,4 @@
-"""Prometheus metrics. A request is counted under its route's pattern, never under a listener's id."""
+"""Prometheus metrics. A request is counted under its route's name, never under a listener's id."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -43,7 +43,7 @@ class Metrics:
 
             async def observe(message: Message) -> None:
                 if message["type"] == "http.response.start":
-                    route = getattr(scope.get("route"), "path_format", "none")
+                    route = getattr(scope.get("endpoint"), "__name__", "none")
                     self._seconds(route, message["status"]).observe(perf_counter() - start)
                 await send(message)
 

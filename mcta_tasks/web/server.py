@@ -36,7 +36,7 @@ def create_app(settings: Settings) -> FastAPI:
     )
     # First, so that it answers instead of the equal route that OpenAPI describes. A reader of its own
     # keeps it from waiting for other routes' queries.
-    app.add_route(LIST_PATH, ListEndpoint(Reader(db)).respond, include_in_schema=False)
+    app.add_route(LIST_PATH, ListEndpoint(Reader(db)).recommendations, include_in_schema=False)
     app.include_router(api_routes(reader))
     app.get("/metrics", response_class=PlainTextResponse)(metrics.metrics)
     app.include_router(page_routes(lambda: settings))

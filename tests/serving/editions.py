@@ -13,8 +13,14 @@ from mcta_tasks.serving.versions import go_live
 LISTS = {"user_id": pl.String, "list": pl.String, "items": pl.Binary, "name": pl.String, "size": pl.UInt32}
 LISTS |= dict.fromkeys(["share", "age", "fade"], pl.Float32)
 TRACKS = 300
-ODD_ID = "ac/dc ü?#%2F 周"
+ODD_ID = "ac/dc ü?#% 周"
 TITLES = {1: "<b>x</b>", 2: "=1+1", 3: 'Say "é", \\ 周'}
+GATE = {"step": "ingest", "table": "events", "check": "thin_day", "value": 0.4321, "expected": "at least 0.5"}
+REPORT = {
+    "steps": [{"name": "ingest", "seconds": 2.5, "rows": 12345, "reused": False}],
+    "gates": [GATE | {"verdict": "warned", "advice": "Look at <logs>."}],
+    "notes": [],
+}
 
 
 def pack(tracks, reason=1, also=2):

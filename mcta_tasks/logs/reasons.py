@@ -40,7 +40,8 @@ ADVICE: dict[str, str] = {
     Reason.ignored_event: "logs.events says to ignore these.",
     Reason.no_id: "The listener or the track is missing. Check logs.columns.",
     Reason.bad_time: "The time is missing or not understood. Check logs.time_format.",
-    Reason.date_1970: "The date is in 1970. If times count from another day, set logs.time_origin.",
+    Reason.date_1970: "The date is in 1970. For seconds from another day, set logs.time_origin; "
+    "a spreadsheet's day numbers must be saved as dates.",
     Reason.unknown_event: "The event is not a known word. Map it in logs.events.",
     Reason.bad_number: "The time played or the track's length is not a plain number of 0 or more.",
     Reason.duplicate: "The same event was read before.",

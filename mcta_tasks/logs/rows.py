@@ -18,6 +18,7 @@ from mcta_tasks.settings.logs import LogColumn, Logs
 from mcta_tasks.tables import EVENT
 
 REASON = pl.Enum([reason.value for reason in Reason])
+MOST_SHOWN = 30
 MAYBE_EVENT = frozenset({"type", "kind", "activity", "interaction", "behavior", "behaviour", "feedback"})
 """Columns that are the event only if they hold its words."""
 
@@ -28,7 +29,7 @@ class Rows:
     """`ROW` and the four columns of an event; `reason`, names and recording ids only if there are any."""
     format: str
     columns: dict[str, str]
-    """The file's name for each role."""
+    """The file's name for each role, and under `dropped` the names that have none."""
     listener: str | None
     """Whose rows they are, if no column says."""
 
@@ -47,8 +48,8 @@ def log_roles(cells: Cells, settings: Logs) -> dict[str, str]:
 
 
 def with_partitions(cells: Cells, path: str) -> Cells:
-    """A folder such as `event=like` holds a column that its files leave out. `date=…` is too coarse."""
-    present = {fold(name) for name in cells.header} | {"date"}
+    """A folder such as `event=like` holds a column that its files omit. Times there are too coarse."""
+    present = {fold(name) for name in cells.header} | set(spellings(["timestamp"], {})["timestamp"])
     pairs = (unquote(folder).partition("=") for folder in path.split("/")[:-1] if "=" in folder)
     added = {name: None if value == "__HIVE_DEFAULT_PARTITION__" else value for name, _, value in pairs}
     columns = [
@@ -65,6 +66,7 @@ def read_rows(cells: Cells, settings: Logs, owner: str) -> Rows:
     needed = ["user_id"] * (not settings.listener) + ["track_id"] * (not names_tracks(roles))
     require([*needed, "timestamp", *settings.columns], roles, cells.header, "logs.columns")
     columns = {role: cells.frame[name] for role, name in roles.items()}
+    dropped = [name for name in cells.header if name not in roles.values()]
     dates = [name for name in cells.frame.columns if fold(name) == "date"]
     if (
         dates
@@ -72,9 +74,11 @@ def read_rows(cells: Cells, settings: Logs, owner: str) -> Rows:
         and as_text(columns["timestamp"]).str.contains(r"^ ?\d\d?:").any()
     ):
         columns["timestamp"] = as_text(cells.frame[dates[0]]) + " " + as_text(columns["timestamp"])
+        dropped = [name for name in dropped if name != dates[0]]
         roles["timestamp"] = f"{dates[0]} and {roles['timestamp']}"
     frame = _events(cells.frame[ROW], columns, settings, settings.events, {})
-    return Rows(frame, "table", roles, None if "user_id" in roles else settings.listener)
+    shown = roles | {"dropped": ", ".join(dropped[:MOST_SHOWN])} if dropped else roles
+    return Rows(frame, "table", shown, None if "user_id" in roles else settings.listener)
 
 
 def _export_rows(cells: Cells, export: exports.Export, settings: Logs, listener: str) -> Rows:

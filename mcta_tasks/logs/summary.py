@@ -102,5 +102,5 @@ def nothing_usable(
     if first and last:
         lines.append(f"The logs cover {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
     elif not rows:
-        lines.append("The files are empty, or none of them is a log.")
+        lines.append("The files are empty, or have only a header, or are not logs.")
     return "\n".join(lines)

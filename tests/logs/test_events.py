@@ -133,6 +133,12 @@ def test_a_vague_column_is_the_event_only_if_it_holds_events(read):
         assert read(f"user,item,ts,type\nu,a,{T},{word}").events["event"].to_list() == [kind]
 
 
+def test_the_reading_names_the_columns_used_and_dropped(read):
+    log = read(f"uid,item,ts,ip,verb\nu,a,{T},192.0.2.1,x")
+    used = {"user_id": "uid", "track_id": "item", "timestamp": "ts"}
+    assert log.readings == (("table", used | {"dropped": "ip, verb"}),)
+
+
 def test_a_mapped_column_wins_and_must_exist(read):
     content = f"user_id,Kunde Nr,item,ts\nwrong,u,a,{T}"
     assert read(content, columns={"user_id": "kunde_nr"}).events["user_id"].to_list() == ["u"]

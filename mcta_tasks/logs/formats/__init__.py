@@ -32,12 +32,14 @@ def tables_in(file: File, encoding: str) -> Iterator[tuple[str, Reader]]:
         allowance = Allowance(limits.unpacked_bytes(file.size))
         if stream.peek(4).startswith(ZIP):
             for name, member in zip_members(stream, allowance):
-                yield name, partial(_read, member, None, allowance, encoding)
+                yield name, partial(_read, name, member, None, allowance, encoding)
         else:
-            yield "", partial(_read, stream, path, allowance, encoding)
+            yield "", partial(_read, file.name, stream, path, allowance, encoding)
 
 
-def _read(packed: Any, path: Path | None, allowance: Allowance, encoding: str, wanted: Wanted) -> Cells:
+def _read(
+    name: str, packed: Any, path: Path | None, allowance: Allowance, encoding: str, wanted: Wanted
+) -> Cells:
     with _damage():
         stream = unpacked(packed, allowance)
         if stream.peek(4).startswith(ZIP):
@@ -45,7 +47,7 @@ def _read(packed: Any, path: Path | None, allowance: Allowance, encoding: str, w
         if stream.peek(4).startswith(b"PAR1"):
             cells = _read_parquet(path if path and stream is packed else stream.read(), wanted)
         else:
-            cells = _read_text(io.TextIOWrapper(stream, encoding), wanted)
+            cells = _read_text(name, io.TextIOWrapper(stream, encoding), wanted)
     for column in cells.frame:
         if (
             column.dtype == pl.String
@@ -57,11 +59,12 @@ def _read(packed: Any, path: Path | None, allowance: Allowance, encoding: str, w
     return cells
 
 
-def _read_text(text: io.TextIOWrapper, wanted: Wanted) -> Cells:
+def _read_text(name: str, text: io.TextIOWrapper, wanted: Wanted) -> Cells:
     start = text.read(START)
     if not start.strip() and len(start) < START:
         return Cells(pl.DataFrame(schema={ROW: pl.UInt32}), [])
-    return (read_records if JSON.match(start) else read_delimited)(start, text, wanted)
+    is_json = JSON.match(start) or re.search(r"\.(jsonl?|ndjson)(\.gz|\.zstd?)?$", name, re.I)
+    return (read_records if is_json else read_delimited)(start, text, wanted)
 
 
 def _read_parquet(source: Path | bytes, wanted: Wanted) -> Cells:

@@ -14,9 +14,9 @@ def with_repeats(events: pl.DataFrame) -> pl.DataFrame:
     coarse = len(times) and any(times[0] % step == 0 and (times % step == 0).all() for step in COARSE_STEPS)
     earlier = equal_rows_before(events[KEY]) if coarse else None
     repeats = (
-        pl.zeros(len(events), pl.UInt16, eager=True) if earlier is None else earlier.clip(0, MOST_REPEATS)
+        np.zeros(len(events), np.uint16) if earlier is None else earlier.clip(0, MOST_REPEATS).to_numpy()
     )
-    return events.hstack([repeats.cast(pl.UInt16).alias("repeat")])
+    return events.hstack([pl.Series("repeat", repeats.astype(np.uint16, copy=False))])
 
 
 def equal_rows_before(keys: pl.DataFrame) -> pl.Series | None:

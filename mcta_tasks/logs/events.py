@@ -20,6 +20,7 @@ __all__ = ["FAULTS", "VERSION", "ParsedLog", "Reason", "read_log"]
 
 VERSION = 1
 """Raise it whenever the same file would give another result: results are cached by it."""
+NO_NAMES, NONE_LEFT_OUT = NAMES.empty(), LEFT_OUT.empty()
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def read_log(file: File, settings: Logs) -> ParsedLog:
         else:
             passed_over.append(f"{file.name.rstrip('/')}/{member}".rstrip("/"))
     if not tables:
-        return ParsedLog(LOG.empty(), NAMES.empty(), LEFT_OUT.empty(), 0, passed_over=tuple(passed_over))
+        return ParsedLog(LOG.empty(), NO_NAMES, NONE_LEFT_OUT, 0, passed_over=tuple(passed_over))
     frames = _numbered_on([table.frame for table in tables])
     events, left_out = _sift(list(_with_feedback_named(frames)))
     return ParsedLog(
@@ -137,13 +138,13 @@ def _sift(frames: list[pl.DataFrame]) -> tuple[pl.DataFrame, pl.DataFrame]:
     if (earlier := equal_rows_before(events[list(LOG.schema)])) is not None:
         gone.append(events.filter(earlier > 0).select(ROW, reason=pl.lit(Reason.duplicate.value)))
         events = events.filter(earlier == 0)
-    return events, pl.concat(gone).rename({ROW: "row"}).sort("row") if gone else LEFT_OUT.empty()
+    return events, pl.concat(gone).rename({ROW: "row"}).sort("row") if gone else NONE_LEFT_OUT
 
 
 def _names(events: pl.DataFrame) -> pl.DataFrame:
     present = [name for name in ("artist", "title") if name in events]
     if not present:
-        return NAMES.empty()
+        return NO_NAMES
     named = events.filter(pl.any_horizontal(pl.col(present).is_not_null()))
     firsts = named.group_by("track_id", *present).agg(first=pl.col("timestamp").min())
-    return pl.concat([NAMES.empty(), firsts], how="diagonal").sort(pl.all())
+    return pl.concat([NO_NAMES, firsts], how="diagonal").sort(pl.all())

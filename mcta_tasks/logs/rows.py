@@ -126,7 +126,7 @@ def _events(
     if "event" in columns:
         kinds, ignored = read_kinds(columns["event"], words)
     else:
-        kinds, ignored = pl.repeat("play", len(row), dtype=EVENT, eager=True), None
+        kinds, ignored = pl.Series(["play"], dtype=EVENT).new_from_index(0, len(row)), None
     kinds, bad_numbers = mark_skips(kinds, columns, settings)
     checks = [
         (Reason.identifying_id, user_addresses),

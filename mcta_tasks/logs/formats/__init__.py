@@ -49,12 +49,8 @@ def _read(
         else:
             cells = _read_text(name, io.TextIOWrapper(stream, encoding), wanted)
     for column in cells.frame:
-        if (
-            column.dtype == pl.String
-            and (lengths := column.str.len_bytes()).max()
-            and (lengths > limits.FIELD).any()
-        ):
-            row = cells.frame[ROW].filter(lengths > limits.FIELD)[0]
+        if column.dtype == pl.String and (column.str.len_bytes().max() or 0) > limits.FIELD:  # type: ignore[operator]
+            row = cells.frame[ROW].filter(column.str.len_bytes() > limits.FIELD)[0]
             raise Unreadable(f"row {row:,} has a field of over {limits.FIELD:,} bytes.")
     return cells
 

@@ -1,0 +1,108 @@
+"""The one loop over dates and settings, which evaluating, ablating and tuning share."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+import polars as pl
+
+from mcta_tasks.errors import GateFailed, MctaError
+from mcta_tasks.evaluation.entries import OURS, Entry
+from mcta_tasks.evaluation.past import CannotRun
+from mcta_tasks.evaluation.rivals import rival_lists
+from mcta_tasks.evaluation.scores import Scores, score_lists
+from mcta_tasks.evaluation.shared_labels import SharedLabels, shared_labels
+from mcta_tasks.evaluation.split import K, Split, split_at
+from mcta_tasks.pipeline import results
+from mcta_tasks.pipeline.run import Run, start_run
+from mcta_tasks.pipeline.walk import build
+from mcta_tasks.settings import Settings
+
+LIST_FOR_TASK = {"all": "for_you", "new": "discover"}
+
+
+@dataclass
+class Outcome:
+    entries: Sequence[Entry]
+    scores: dict[str, Scores] = field(default_factory=dict)
+    not_run: dict[str, str] = field(default_factory=dict)
+    """The reason, for each entry that failed on any date."""
+    dates: list[str] = field(default_factory=list)
+    """A sentence about each."""
+    shared_labels: SharedLabels | None = None
+
+    def or_fail(self) -> "Outcome":
+        if not self.scores:
+            raise MctaError("\n".join(f"{name} was not run. {why}" for name, why in self.not_run.items()))
+        return self
+
+
+class Bench:
+    """A log, read once, on which any entry can be scored as of any date."""
+
+    def __init__(self, settings: Settings, today: date, progress: Callable[[str], None]) -> None:
+        self.settings, self.today, self.progress = settings, today, progress
+        run = start_run(settings, None, today)
+        self.events, self.catalogue = results.read_events(run), _catalogue(run)
+        self.last_date = run.as_of - timedelta(settings.evaluation.days)
+        """The last as-of date that leaves enough later days."""
+
+    def evaluate(self, entries: Sequence[Entry], dates: Sequence[date]) -> Outcome:
+        outcome = Outcome(entries)
+        for as_of in sorted(set(dates)):
+            split = split_at(self.events, self.catalogue, as_of, self.settings)
+            outcome.dates.append(self._sentence(split))
+            for entry in (entry for entry in entries if entry.name not in outcome.not_run):
+                self.progress(f"Scoring {entry.name} as of {as_of}")
+                earlier = outcome.scores.pop(entry.name, None)
+                try:
+                    scores = self._score(entry, split)
+                    outcome.scores[entry.name] = earlier + scores if earlier else scores
+                except CannotRun as error:
+                    outcome.not_run[entry.name] = str(error)
+                except GateFailed as error:
+                    outcome.not_run[entry.name] = f"As of {as_of}: {error}"
+        return outcome
+
+    def check_artists(self, outcome: Outcome, as_of: date) -> None:
+        """The similar artists come with our own lists, so are checked only if some of those were made."""
+        ours = [entry for entry in outcome.entries if entry.model in OURS and entry.name in outcome.scores]
+        if ours:
+            similar = results.read_similar_artists(self._run(ours[0], as_of))
+            outcome.shared_labels = shared_labels(similar, self.catalogue)
+
+    def _score(self, entry: Entry, split: Split) -> Scores:
+        if entry.model not in OURS:
+            started = time.perf_counter()
+            lists = rival_lists(entry.model, split.past, entry.settings, split.listeners["user"].to_numpy())
+            return score_lists(lists, split, time.perf_counter() - started)
+        run = self._run(entry, split.past.as_of)
+        build(run)
+        # If `discover` may hold tracks played long ago, its top K new ones can lie further down.
+        rules = entry.settings.lists
+        made = results.read_lists(run, K if rules.discover_unplayed_ever else rules.length)
+        lists = {task: made.filter(pl.col("list") == name) for task, name in LIST_FOR_TASK.items()}
+        return score_lists(lists, split, results.seconds_spent(run))
+
+    def _run(self, entry: Entry, as_of: date) -> Run:
+        return start_run(entry.settings, as_of, self.today)
+
+    def _sentence(self, split: Split) -> str:
+        past, scored, days = split.past, len(split.listeners), self.settings.evaluation.days
+        days -= max((past.as_of - self.last_date).days, 0)
+        sample = f" (a seeded sample of {split.eligible:,})" if scored < split.eligible else ""
+        return (
+            f"As of {past.as_of}: {len(past.listeners):,} listeners and {len(past.tracks):,} tracks. "
+            f"Scored on the next {days} days: {scored:,} listeners{sample}, "
+            f"{split.later['new']['user_id'].n_unique():,} of them with a new track."
+        )
+
+
+def _catalogue(run: Run) -> pl.DataFrame:
+    try:
+        build(run, "chart")
+    except GateFailed:
+        # A bad last day must not stop the scoring of earlier ones. Only the logs' own names are lost.
+        return run.read_tracks_file()
+    return results.read_catalogue(run)

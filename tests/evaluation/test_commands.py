@@ -1,0 +1,164 @@
+"""`mcta evaluate` and `mcta tune`, through the real steps."""
+
+import json
+import shutil
+import tomllib
+from datetime import timedelta
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from typer.testing import CliRunner
+
+from mcta_tasks.cli import app
+from mcta_tasks.errors import MctaError
+from mcta_tasks.evaluation.bench import Bench
+from mcta_tasks.evaluation.entries import OURS, entry_for
+from mcta_tasks.evaluation.past import midnight
+from mcta_tasks.evaluation.tuning import tunable, tune
+from mcta_tasks.pipeline.results import read_lists
+from mcta_tasks.pipeline.run import start_run
+from mcta_tasks.pipeline.walk import build
+from tests.evaluation.conftest import AS_OF, UNTIL, events_and_catalogue, settings_for
+
+
+@pytest.fixture(scope="module")
+def command(demo):
+    def run(name, *arguments):
+        files = [demo / "logs", "--tracks", demo / "tracks.csv", "--set", f"home={demo / 'home'}"]
+        words = map(str, [name, *files, "--set", "engine.kind=inline", *arguments])
+        return CliRunner().invoke(app, list(words), catch_exceptions=False)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def printed(command, demo):
+    ablation = ["--ablate", "cluster.decay=0", "--ablate", "embedding.rate=0.000001"]
+    return command(
+        "evaluate", "--models", "default,history,popular,eue", *ablation, "--plot", demo / "plot.png"
+    )
+
+
+def report_of(result):
+    return Path(result.output.rpartition("Report: ")[2].strip())
+
+
+def test_the_terminal_shows_paired_tables_for_the_last_date_that_can_be_scored(printed, demo):
+    for text in ("New tracks, top 10", "Minus default (95%)", "cluster.decay, on mcta", f"As of {AS_OF}: 40"):
+        assert text in printed.stdout
+    assert (demo / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_model_without_its_input_and_a_variant_stopped_by_a_gate_are_listed_as_not_run(printed):
+    assert "eue was not run. It needs --posts" in printed.stdout
+    assert f"mcta embedding.rate=1e-06 was not run. As of {AS_OF}" in printed.stdout
+
+
+def test_the_report_is_in_the_store_and_names_no_listener_and_nothing_is_published(printed, demo):
+    page = report_of(printed).read_text()
+    assert report_of(printed).parent == demo / "home/store/reports"
+    assert page.count("<svg") == 3 and "shares a label" in page and "listener-0" not in page
+    assert not (demo / "home/serving.db").exists()
+
+
+def test_json_has_a_row_for_each_model_task_and_k_and_our_lists_beat_the_popular_tracks(command):
+    rows = pl.DataFrame(json.loads(command("evaluate", "--models", "default,popular", "--json").stdout))
+    assert rows.columns == ["model", "task", "k", "ndcg", "precision", "recall", "f1", "coverage"]
+    assert len(rows) == rows.n_unique(["model", "task", "k"]) == 2 * 2 * 10
+    for task in ("all", "new"):
+        ours, popular = rows.filter(task=task, k=10)["ndcg"]
+        assert ours > popular
+
+
+def test_several_dates_are_averaged(command):
+    def ndcg(*dates):
+        options = [word for day in dates for word in ("--as-of", day)]
+        return json.loads(command("evaluate", "--models", "history", "--json", *options).stdout)[9]["ndcg"]
+
+    earlier = AS_OF - timedelta(7)
+    assert ndcg(earlier, AS_OF) == pytest.approx((ndcg(earlier) + ndcg(AS_OF)) / 2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--models", "eue"], "eue was not run"),
+        (["--days", 60], "nothing to score"),
+        (["--days", 0], "evaluation.days"),
+        (["--plot", "plot.txt"], "end in .png"),
+    ],
+)
+def test_an_evaluation_that_cannot_be_made_says_why(command, arguments, message):
+    with pytest.raises(MctaError, match=message):
+        command("evaluate", *arguments)
+
+
+def with_other_later_days(demo, folder):
+    events, _ = events_and_catalogue(demo)
+    later = pl.col("timestamp") >= midnight(AS_OF)
+    changed = events.filter(later).with_columns(pl.col("track_id").reverse().str.replace("-01", "-new"))
+    shutil.copytree(demo, folder, ignore=shutil.ignore_patterns("home"))
+    for (day,), rows in changed.group_by(pl.col("timestamp").dt.date().alias("day")):
+        rows.write_parquet(folder / f"logs/{day}.parquet")
+    return folder
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("model", OURS)
+def test_changing_the_later_days_changes_none_of_our_lists(demo, tmp_path, model):
+    def lists(folder):
+        run = start_run(entry_for(model, settings_for(folder)).settings, AS_OF, UNTIL)
+        build(run)
+        return read_lists(run, 10)
+
+    assert len(lists(demo)) > 400
+    assert_frame_equal(lists(demo), lists(with_other_later_days(demo, tmp_path / "other")))
+
+
+def test_tune_mends_a_bad_setting_and_prints_it_as_toml_with_its_gain(command):
+    text = command(
+        "tune", "--model", "history", "--trials", 3, "--set", "evaluation.history_half_life=0.1"
+    ).stdout
+    assert tomllib.loads(text)["evaluation"]["history_half_life"] >= 2
+    assert f"untouched days from {AS_OF}" in text and "all tracks: +0." in text
+
+
+def test_the_untouched_days_change_the_gain_but_not_the_choice(demo, tmp_path):
+    def tuned(folder):
+        settings = settings_for(folder).changed({"evaluation.history_half_life": 0.1})
+        return tune(Bench(settings, UNTIL, print), tunable("history", settings), AS_OF, minutes=10, trials=3)
+
+    first, second = tuned(demo), tuned(with_other_later_days(demo, tmp_path / "other"))
+    assert first.changes == second.changes and first.gains != second.gains
+
+
+@pytest.mark.full
+def test_tuning_the_default_stops_when_its_minutes_are_over(command):
+    options = ["--minutes", 0, "--days", 7, "--set", "evaluation.validation_dates=1", "--json"]
+    found = json.loads(command("tune", *options).stdout)
+    assert found["trials"] == 1 and [gain["task"] for gain in found["gains"]] == ["all", "new"]
+
+
+@pytest.mark.full
+def test_the_report_loads_nothing_else_and_its_plots_follow_light_and_dark(printed):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        requests, inks = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(report_of(printed).as_uri())
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            inks.append(page.locator("svg text").first.evaluate("text => getComputedStyle(text).fill"))
+    assert len(requests) == 1 and inks == ["rgb(31, 35, 41)", "rgb(230, 233, 238)"]
+
+
+@pytest.mark.full
+def test_popular_and_history_agree_with_an_independent_scorer_on_the_real_log(mcta, shared_data):
+    logs = shared_data / "lastfm-1k/logs"
+    result = mcta("evaluate", logs, "--as-of", "2007-09-15", "--models", "popular,history", "--json")
+    found = [row["ndcg"] for row in json.loads(result.stdout) if row["k"] == 10]
+    assert found == pytest.approx([0.030, 0.010, 0.283, 0.010], abs=0.002)

@@ -66,27 +66,27 @@ class Bench:
         return outcome
 
     def check_artists(self, outcome: Outcome, as_of: date) -> None:
-        """The similar artists come with our own lists, so are checked only if some of those were made."""
-        ours = [entry for entry in outcome.entries if entry.model in OURS and entry.name in outcome.scores]
-        if ours:
-            similar = results.read_similar_artists(self._run(ours[0], as_of))
-            outcome.shared_labels = shared_labels(similar, self.catalogue)
+        """Similar artists are part of our own runs, so they are not made for rivals alone."""
+        if any(entry.model in OURS for entry in outcome.entries):
+            run = start_run(self.settings, as_of, self.today)
+            try:
+                build(run, "artists")
+                outcome.shared_labels = shared_labels(results.read_similar_artists(run), self.catalogue)
+            except GateFailed as error:
+                outcome.not_run["The check of similar artists"] = str(error)
 
     def _score(self, entry: Entry, split: Split) -> Scores:
         if entry.model not in OURS:
             started = time.perf_counter()
             lists = rival_lists(entry.model, split.past, entry.settings, split.listeners["user"].to_numpy())
             return score_lists(lists, split, time.perf_counter() - started)
-        run = self._run(entry, split.past.as_of)
+        run = start_run(entry.settings, split.past.as_of, self.today)
         build(run)
         # If `discover` may hold tracks played long ago, its top K new ones can lie further down.
         rules = entry.settings.lists
         made = results.read_lists(run, K if rules.discover_unplayed_ever else rules.length)
         lists = {task: made.filter(pl.col("list") == name) for task, name in LIST_FOR_TASK.items()}
         return score_lists(lists, split, results.seconds_spent(run))
-
-    def _run(self, entry: Entry, as_of: date) -> Run:
-        return start_run(entry.settings, as_of, self.today)
 
     def _sentence(self, split: Split) -> str:
         past, scored, days = split.past, len(split.listeners), self.settings.evaluation.days

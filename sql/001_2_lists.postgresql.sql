@@ -9,13 +9,14 @@ CREATE TABLE mcta_tastes (
 );
 
 -- Lateral and scalar subqueries keep every step on its index, even before a new version has statistics.
--- The bounds on the series and on the lists are what tell the planner that a listener has few rows.
+-- The planner takes an array for a few rows, but a range or a series for thousands.
 CREATE VIEW recommendations AS
 SELECT u.user_id, l.list, item.rank, item.track_id, item.score, item.reason, v.as_of, v.version
 FROM mcta_versions v
 JOIN mcta_listeners u ON u.version = v.version
 CROSS JOIN LATERAL (
-    SELECT list, items FROM mcta_lists WHERE id BETWEEN u.first_list AND u.last_list ORDER BY id LIMIT 32
+    SELECT list, items FROM mcta_lists
+    WHERE id = ANY (ARRAY(SELECT generate_series(u.first_list, u.last_list))) OFFSET 0
 ) l
 CROSS JOIN LATERAL (
     SELECT

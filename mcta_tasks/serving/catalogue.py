@@ -11,6 +11,8 @@ from mcta_tasks.errors import Unavailable
 from mcta_tasks.serving.edition import FULL_SCORE
 from mcta_tasks.serving.line import Line
 
+MAX_ITEMS = 1000
+"""In one list. SQLite's view unpacks no more."""
 PACKED = Struct("<4s4s4sH")
 """`edition.ITEM`, with the codes left as the bytes that the tables are keyed by."""
 TRACKS = """SELECT code, track_id, title, artist,

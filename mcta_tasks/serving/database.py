@@ -66,6 +66,13 @@ class Database:
             )
         self.driver: Any = self._writer.dialect.loaded_dbapi
 
+    @property
+    def their_lists(self) -> str:
+        """Joins listeners `u` to their lists `l`. PostgreSQL would take a range for thousands of rows."""
+        if self.file:
+            return "l.id BETWEEN u.first_list AND u.last_list"
+        return "l.id = ANY (ARRAY(SELECT generate_series(u.first_list, u.last_list)))"
+
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """One snapshot, which writers neither block nor change."""

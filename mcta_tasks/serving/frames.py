@@ -18,18 +18,15 @@ from mcta_tasks.serving.reading import Reader
 from mcta_tasks.serving.versions import Version
 
 LISTENERS_AT_ONCE = 2000
-LISTS = text(
-    """SELECT u.user_id, l.list, l.items FROM mcta_listeners u CROSS JOIN mcta_lists l
-    WHERE u.version = :version AND u.user_id IN :users AND l.id BETWEEN u.first_list AND u.last_list
-    ORDER BY u.user_id, l.id"""
-).bindparams(bindparam("users", expanding=True))
+LISTS = """SELECT u.user_id, l.list, l.items FROM mcta_listeners u CROSS JOIN mcta_lists l
+    WHERE u.version = :version AND u.user_id IN :users AND {theirs} ORDER BY u.user_id, l.id"""
 
 
 def sample_lists(db: Database, version: Version, user_ids: Iterable[str]) -> pl.DataFrame:
     """user_id, list, rank and track_id, as the run made them: blocked tracks are not left out."""
     with db.reading() as connection:
         tracks = _coded(connection, "mcta_tracks", version.number, "track", "track_id")
-        items = pl.concat(_unpacked(connection, version.number, sorted(set(user_ids))))
+        items = pl.concat(_unpacked(db, connection, version.number, sorted(set(user_ids))))
     return _ranked(items, tracks).select("user_id", "list", "rank", "track_id")
 
 
@@ -44,7 +41,7 @@ def export_lists(db: Database, path: Path, as_of: date | None = None, name: str 
         served = reader.catalogue(as_of)
     with db.reading() as connection, TemporaryDirectory(dir=path.parent, prefix=".mcta-") as folder:
         draft = Path(folder, path.name)
-        rows = sum(write(_served_rows(connection, served.version, served.as_of, name), draft))
+        rows = sum(write(_served_rows(db, connection, served.version, served.as_of, name), draft))
         if name and not rows:
             raise MctaError(f"No listener has a list {name!r}. Try for_you, discover or mix_1.")
         draft.replace(path)
@@ -52,7 +49,7 @@ def export_lists(db: Database, path: Path, as_of: date | None = None, name: str 
 
 
 def _served_rows(
-    connection: Connection, version: int, as_of: date, name: str | None
+    db: Database, connection: Connection, version: int, as_of: date, name: str | None
 ) -> Iterator[pl.DataFrame]:
     blocked = [track for (track,) in query(connection, "SELECT track_id FROM mcta_blocked")]
     tracks = _coded(connection, "mcta_tracks", version, "track", "track_id", "title", "artist")
@@ -60,7 +57,7 @@ def _served_rows(
     phrases = _coded(connection, "mcta_phrases", version, "phrase", "text")
     reason, also = (pl.col(part).replace_strict(*phrases) for part in ("reason", "also"))
     users = query(connection, f"SELECT user_id FROM mcta_listeners WHERE version = {version} ORDER BY 1")
-    for items in _unpacked(connection, version, [user for (user,) in users]):
+    for items in _unpacked(db, connection, version, [user for (user,) in users]):
         yield _ranked(items.filter(list=name) if name else items, tracks).select(
             *("user_id", "list", "rank", "track_id", "title", "artist"),
             score=(pl.col("score") / FULL_SCORE).round(5),
@@ -97,10 +94,13 @@ def _coded(connection: Connection, table: str, version: int, key: str, *columns:
     return frame.with_columns(pl.col(key).bin.reinterpret(dtype=pl.UInt32, endianness="little"))
 
 
-def _unpacked(connection: Connection, version: int, user_ids: list[str]) -> Iterator[pl.DataFrame]:
+def _unpacked(
+    db: Database, connection: Connection, version: int, user_ids: list[str]
+) -> Iterator[pl.DataFrame]:
+    select = text(LISTS.format(theirs=db.their_lists)).bindparams(bindparam("users", expanding=True))
     for start in range(0, len(user_ids) or 1, LISTENERS_AT_ONCE):
         users = user_ids[start : start + LISTENERS_AT_ONCE] or [""]
-        rows = connection.execute(LISTS, {"version": version, "users": users}).all()
+        rows = connection.execute(select, {"version": version, "users": users}).all()
         lists = _frame(rows, {"user_id": pl.String, "list": pl.String, "items": pl.Binary})
         items = np.frombuffer(b"".join(row[2] for row in rows), ITEM)
         owner = np.repeat(np.arange(len(lists)), lists["items"].bin.size().to_numpy() // items.itemsize)

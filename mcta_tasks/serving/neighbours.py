@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
-from mcta_tasks.serving.catalogue import Catalogue, Item
+from mcta_tasks.serving.catalogue import MAX_ITEMS, Catalogue, Item
 from mcta_tasks.serving.reading import Listing, NotFound
 
 UNBLOCKED = "t.track_id NOT IN (SELECT track_id FROM mcta_blocked)"
@@ -17,7 +17,6 @@ NEAREST_ARTISTS = f"""SELECT s.neighbour, s.cosine, t.track_id, t.title
 NEAREST_TRACKS = f"""SELECT coalesce(t.title, t.track_id), s.items FROM mcta_tracks t
     LEFT JOIN mcta_similar_tracks s ON s.version = t.version AND s.code = t.code
     WHERE t.version = :version AND t.track_id = :track AND {UNBLOCKED}"""
-EVERY_ITEM = 1000
 EARLIER_PLAY = 0.8
 """What a track just played counts for, beside the one played after it."""
 
@@ -99,7 +98,7 @@ def after_playing(catalogue: Catalogue, played: Sequence[str], n: int) -> Listin
     found: dict[str, Item] = {}
     for plays_ago, track_id in enumerate(dict.fromkeys(reversed(played))):
         for title, packed in catalogue.rows(NEAREST_TRACKS, track=track_id):
-            for item in catalogue.items(packed or b"", EVERY_ITEM):
+            for item in catalogue.items(packed or b"", MAX_ITEMS):
                 pulls[item["track_id"]].append((item["score"] * EARLIER_PLAY**plays_ago, title))
                 found[item["track_id"]] = item
     totals = {track: sum(pull for pull, _ in pulls[track]) for track in pulls.keys() - set(played)}
@@ -111,7 +110,7 @@ def after_playing(catalogue: Catalogue, played: Sequence[str], n: int) -> Listin
     ]
     taken = {*totals, *played}
     items += [
-        item | {"score": 0.0} for item in catalogue.trending(EVERY_ITEM) if item["track_id"] not in taken
+        item | {"score": 0.0} for item in catalogue.trending(MAX_ITEMS) if item["track_id"] not in taken
     ]
     ranked = [item | {"rank": rank} for rank, item in enumerate(items[:n], 1)]
     note = None if totals else "None of these tracks has neighbours, so this is the trending list."

@@ -25,20 +25,15 @@ SERVED = """v.version = CASE WHEN ask.day IS NULL THEN p.version ELSE (
 STATE = "(SELECT format FROM mcta_database), v.version, v.as_of, v.made_at, p.blocks"
 # The last column is null for an unknown listener, and one byte if they have no such list.
 LOOKUP = f"""SELECT {STATE}, (
-        SELECT coalesce((
-            SELECT items FROM mcta_lists WHERE id BETWEEN first_list AND last_list AND list = ask.list
-            ORDER BY id LIMIT 1), '?')
-        FROM mcta_listeners WHERE version = v.version AND user_id = ask.user_id)
+        SELECT coalesce((SELECT items FROM mcta_lists l WHERE {{theirs}} AND l.list = ask.list), '?')
+        FROM mcta_listeners u WHERE u.version = v.version AND u.user_id = ask.user_id)
     FROM mcta_pointer p CROSS JOIN {{asks}} ask LEFT JOIN mcta_versions v ON {SERVED}"""
-LOOKUP_ONE = LOOKUP.format(asks="(SELECT :user AS user_id, :list AS list, :day AS day)")
-LOOKUP_MANY = LOOKUP.format(
-    asks="""(SELECT place, a ->> 0 AS user_id, a ->> 1 AS list, CAST(a ->> 2 AS date) AS day
+ONE_ASK = "(SELECT :user AS user_id, :list AS list, :day AS day)"
+MANY_ASKS = """(SELECT place, a ->> 0 AS user_id, a ->> 1 AS list, CAST(a ->> 2 AS date) AS day
     FROM jsonb_array_elements(CAST(:asks AS jsonb)) WITH ORDINALITY given (a, place))"""
-)
-SPAN = "SELECT first_list, last_list FROM mcta_listeners WHERE version = :version AND user_id = :user"
-LISTS_IN_SPAN = """SELECT l.list, l.items, t.name, t.size, t.share, t.age, t.fade FROM mcta_lists l
-    LEFT JOIN mcta_tastes t ON t.id = l.id AND t.id BETWEEN :first AND :last
-    WHERE l.id BETWEEN :first AND :last
+LISTS = """SELECT l.list, l.items, t.name, t.size, t.share, t.age, t.fade
+    FROM mcta_listeners u JOIN mcta_lists l ON {theirs} LEFT JOIN mcta_tastes t ON t.id = l.id
+    WHERE u.version = :version AND u.user_id = :user
     ORDER BY l.list <> 'for_you', l.list <> 'discover', length(l.list), l.list"""
 
 
@@ -89,6 +84,7 @@ class Reader:
 
     def __init__(self, db: Database) -> None:
         self.db, self.line = db, Line(db)
+        self._lookup = LOOKUP.format(theirs=db.their_lists, asks=ONE_ASK if db.file else MANY_ASKS)
         self._cached_catalogue = lru_cache(maxsize=4)(self._new_catalogue)
 
     def close(self) -> None:
@@ -106,10 +102,10 @@ class Reader:
         """A row for `listing` for each ask. PostgreSQL answers them all in one round trip."""
         if self.db.file:
             return [
-                self.line.rows(LOOKUP_ONE, user=user, list=name, day=as_of and str(as_of))[0]
+                self.line.rows(self._lookup, user=user, list=name, day=as_of and str(as_of))[0]
                 for user, name, as_of, _ in asks
             ]
-        return self.line.rows(f"{LOOKUP_MANY} ORDER BY place", asks=json.dumps(asks, default=str))
+        return self.line.rows(f"{self._lookup} ORDER BY place", asks=json.dumps(asks, default=str))
 
     def listing(self, ask: Ask, row: Sequence[Any]) -> Listing:
         catalogue, packed = self._catalogue(row, ask.as_of), row[-1]
@@ -130,9 +126,8 @@ class Reader:
 
     def lists_of(self, user_id: str, catalogue: Catalogue, n: int) -> list[OwnList]:
         """`for_you`, `discover` and the mixes in order; nothing for an unknown listener."""
-        [(first, last)] = catalogue.rows(SPAN, user=user_id) or [(0, 0)]
         lists = []
-        for name, packed, *taste in self.line.rows(LISTS_IN_SPAN, first=first, last=last):
+        for name, packed, *taste in catalogue.rows(LISTS.format(theirs=self.db.their_lists), user=user_id):
             items = catalogue.items(packed, n)
             note = None if items else _why_empty(name, packed)
             lists.append(OwnList(name, None if taste[1] is None else Taste(*taste), note, items))

@@ -10,13 +10,12 @@ import polars as pl
 from sqlalchemy import Connection
 
 from mcta_tasks.errors import MctaError
+from mcta_tasks.serving.catalogue import MAX_ITEMS
 from mcta_tasks.serving.database import Database, Lock, query
 from mcta_tasks.serving.edition import ITEM, Edition
 from mcta_tasks.serving.takedowns import Forgotten
-from mcta_tasks.serving.versions import LISTS_PER_VERSION, Version, first_version
+from mcta_tasks.serving.versions import BY_VERSION, LISTS_PER_VERSION, Version, first_version
 
-# The view unpacks no more than these.
-MAX_ITEMS, MAX_LISTS = 1000, 32
 ITEM_BYTES = np.dtype(ITEM).itemsize
 
 
@@ -49,9 +48,7 @@ def stage(db: Database, edition: Edition, forgotten: Forgotten | None = None) ->
         report = json.dumps(edition.report, default=str)
         query(connection, "INSERT INTO mcta_reports VALUES (:number, :report)", number=number, report=report)
         if not db.file:
-            query(
-                connection, "ANALYZE mcta_versions, mcta_pointer, mcta_listeners, mcta_tracks, mcta_phrases"
-            )
+            query(connection, f"ANALYZE mcta_pointer, {', '.join(BY_VERSION)}")
         version = first_version(connection, "WHERE run = :run", run=edition.run)
         assert version
         return version
@@ -95,7 +92,6 @@ def _check(frame: pl.DataFrame) -> None:
         "a list twice": pl.struct("user_id", "list").is_duplicated(),
         "a list with a broken item": size % ITEM_BYTES != 0,
         f"a list of more than {MAX_ITEMS} tracks": size > MAX_ITEMS * ITEM_BYTES,
-        f"more than {MAX_LISTS} lists": pl.len().over("user_id") > MAX_LISTS,
     }
     for fault, is_so in faults.items():
         if frame.select(is_so.any()).item():

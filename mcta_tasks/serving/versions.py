@@ -21,7 +21,10 @@ VERSIONS = """
 """
 NEWEST_FIRST = "ORDER BY as_of DESC, v.version DESC"
 LISTS_PER_VERSION = 2**32
-BY_VERSION = "listeners tracks phrases similar_tracks similar_artists artist_tracks reports versions"
+BY_VERSION = [
+    f"mcta_{name}"
+    for name in ("listeners", "tracks", "phrases", "similar_tracks", "similar_artists", "artist_tracks")
+] + ["mcta_reports", "mcta_versions"]
 
 
 @dataclass(frozen=True)
@@ -142,8 +145,8 @@ def prune_versions(db: Database, made_before: datetime) -> list[int]:
         old = [v.number for v in versions if v.made_at < made_before.astimezone() and v not in kept]
         for number in old:
             delete_lists(connection, number * LISTS_PER_VERSION, (number + 1) * LISTS_PER_VERSION - 1)
-            for table in BY_VERSION.split():
-                query(connection, f"DELETE FROM mcta_{table} WHERE version = :number", number=number)
+            for table in BY_VERSION:
+                query(connection, f"DELETE FROM {table} WHERE version = :number", number=number)
         return old
 
 

@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.serving import history, neighbours, versions
-from mcta_tasks.serving.catalogue import Catalogue
+from mcta_tasks.serving.catalogue import MAX_ITEMS, Catalogue
 from mcta_tasks.serving.database import Database, NothingPublished
 from mcta_tasks.serving.reading import NotFound, Reader
 from mcta_tasks.settings import Settings
@@ -108,7 +108,7 @@ def _report_names(settings: Settings) -> list[str]:
 
 def _listener(reader: Reader, user: str) -> Content:
     served = reader.catalogue()
-    lists = reader.lists_of(user, served, neighbours.EVERY_ITEM)
+    lists = reader.lists_of(user, served, MAX_ITEMS)
     if not lists:
         similar = reader.listeners_like(user.strip(), served)
         return {"served": served, "suggestions": similar, "trending": served.trending(50)}

@@ -5,13 +5,14 @@ from typing import Annotated
 from pydantic import Field
 
 from mcta_tasks.errors import MctaError
+from mcta_tasks.serving.catalogue import MAX_ITEMS
 from mcta_tasks.serving.reading import NotFound
 
 MAX_BODY_BYTES = 256 * 1024
 MAX_PLAYED = 100
 
 Name = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
-Count = Annotated[int, Field(ge=1, le=1000, description="How many, at most.")]
+Count = Annotated[int, Field(ge=1, le=MAX_ITEMS, description="How many, at most.")]
 
 
 def status_of(error: MctaError) -> int:

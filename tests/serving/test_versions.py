@@ -145,7 +145,6 @@ def test_publishers_at_once_on_a_new_database_leave_the_newest_current(db, reade
         ([lists_of("a"), lists_of("a")], "refused"),
         ([[("a", "for_you", b"123", *[None] * 5)]], "broken item"),
         ([[("a", "for_you", pack([1] * 1001), *[None] * 5)]], "more than 1000"),
-        ([[("a", f"mix_{n}", b"", *[None] * 5) for n in range(33)]], "more than 32"),
     ],
 )
 def test_a_faulty_edition_is_refused_and_leaves_nothing(db, frames, fault):

@@ -3,6 +3,7 @@
 import sys
 from datetime import date
 from pathlib import Path
+from shutil import get_terminal_size
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -81,7 +82,7 @@ def evaluate(
 
     if json:
         print_json(summary.json_rows(outcome))
-    for table in [] if json else summary.terminal_tables(outcome):
+    for table in [] if json else summary.terminal_tables(outcome, get_terminal_size((200, 0)).columns):
         print_table(table.columns, table.rows, table.title)
     for sentence in summary.notes(outcome):
         _say(sentence, aside=json)

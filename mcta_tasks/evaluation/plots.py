@@ -11,11 +11,12 @@ from matplotlib.figure import Figure
 from mcta_tasks.evaluation.entries import MODELS
 from mcta_tasks.evaluation.scores import Scores
 from mcta_tasks.evaluation.split import K
-from mcta_tasks.evaluation.summary import TITLES
+from mcta_tasks.evaluation.summary import MEASURES, TITLES
 
 INK = "#1f2329"
-PALETTE = "#e4572e #e8a317 #b5713a #3584e4 #17becf #2ea043 #a371f7 #8b949e #e377c2 #9bb01e #2a9d8f"
+PALETTE = "#e4572e #e8a317 #b5713a #3584e4 #17becf #2ea043 #a371f7 #8b949e #e377c2 #2a9d8f #9bb01e"
 COLOURS = dict(zip(MODELS, PALETTE.split(), strict=True))
+VARIANT = "#7c93b5"
 STYLE = {
     **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"], INK),
     **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon", "text.parse_math"], False),
@@ -33,26 +34,27 @@ def styled() -> Iterator[None]:
         yield
 
 
-def ndcg_bars(named: dict[str, Scores], colour: str | None = None) -> Figure:
-    """NDCG@K with 95% intervals, in a panel for each task. With no `colour`, the names are models."""
+def ndcg_bars(named: dict[str, Scores]) -> Figure:
+    """NDCG@K with 95% intervals, in a panel for each task."""
     tasks = next(iter(named.values())).tasks
     figure = Figure(figsize=(10, 0.8 + 0.3 * len(named)))
     for task, axes in zip(tasks, figure.subplots(1, len(tasks), sharey=True, squeeze=False)[0], strict=True):
         means, lows, highs = zip(*(scores.ndcg(task) for scores in named.values()), strict=True)
-        axes.barh(list(named), means, color=[colour or COLOURS[name] for name in named])
+        axes.barh(list(named), means, color=[COLOURS.get(name, VARIANT) for name in named])
         axes.hlines(range(len(named)), lows, highs, color=INK)
         for row, (mean, high) in enumerate(zip(means, highs, strict=True)):
             axes.annotate(f"{mean:.3f}", (high, row), (4, 0), textcoords="offset points", va="center")
         axes.set(title=f"{TITLES[task]}: NDCG@{K}", xlim=(0, 1.15 * max(highs) or 1))
+        axes.locator_params("x", nbins=5)
         axes.yaxis.set_inverted(True)
     return figure
 
 
 def curves(named: dict[str, Scores]) -> Figure:
-    tasks, measures = next(iter(named.values())).tasks, ("Precision", "Recall", "F1", "Coverage")
+    tasks = next(iter(named.values())).tasks
     figure = Figure(figsize=(10, 0.6 + 2.4 * len(tasks)))
-    for task, row in zip(tasks, figure.subplots(len(tasks), len(measures), squeeze=False), strict=True):
-        for measure, axes in zip(measures, row, strict=True):
+    for task, row in zip(tasks, figure.subplots(len(tasks), len(MEASURES), squeeze=False), strict=True):
+        for measure, axes in zip(MEASURES, row, strict=True):
             for name, scores in named.items():
                 curve = scores.curve(task)
                 axes.plot(curve["k"], curve[measure.lower()], color=COLOURS[name], label=name)
@@ -70,4 +72,4 @@ def inline_svg(figure: Figure) -> str:
 def save_plot(named: dict[str, Scores], path: Path) -> None:
     """The NDCG of every entry, as an image of the kind that the path's ending names."""
     with styled():
-        ndcg_bars(named, None if named.keys() <= COLOURS.keys() else COLOURS["als"]).savefig(path, dpi=120)
+        ndcg_bars(named).savefig(path, dpi=120)

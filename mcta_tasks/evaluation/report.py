@@ -20,12 +20,12 @@ def write_report(outcome: Outcome, as_of: date, store: Place) -> str:
 
 
 def render_report(outcome: Outcome) -> str:
-    models, ablations = summary.models(outcome), []
+    models = summary.models(outcome)
     with plots.styled():
-        for (model, _), variants in summary.ablations(outcome).items():
-            by_value = {variant.value: outcome.scores[variant.name] for variant in variants}
-            plot = plots.inline_svg(plots.ndcg_bars(by_value, plots.COLOURS[model]))
-            ablations.append((summary.ablation_table(outcome, variants), plot))
+        ablations = [
+            (title, plots.inline_svg(plots.ndcg_bars(named)), summary.accuracy_tables(named))
+            for title, named in summary.ablations(outcome).items()
+        ]
         figures = [plots.inline_svg(draw(models)) for draw in (plots.ndcg_bars, plots.curves) if models]
     templates = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined

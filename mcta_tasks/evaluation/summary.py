@@ -11,6 +11,7 @@ from mcta_tasks.evaluation.shared_labels import NEAREST
 from mcta_tasks.evaluation.split import K
 
 TITLES = {"all": "All tracks", "new": "New tracks"}
+MEASURES = ("Precision", "Recall", "F1", "Coverage")
 
 
 class Table(NamedTuple):
@@ -29,22 +30,25 @@ def json_rows(outcome: Outcome) -> list[dict[str, Any]]:
 
 
 def models(outcome: Outcome) -> dict[str, Scores]:
-    """The scores that are not an ablation's. The others are compared with the first."""
-    return _scored(outcome, [entry for entry in outcome.entries if entry.setting is None])
+    """The scores that are not an ablation's."""
+    return {entry.name: scores for entry, scores in _scored(outcome) if entry.setting is None}
 
 
-def ablations(outcome: Outcome) -> dict[tuple[str, str], list[Entry]]:
-    """The variants that were scored, by model and setting."""
-    groups: dict[tuple[str, str], list[Entry]] = {}
-    for entry in outcome.entries:
-        if entry.setting and entry.name in outcome.scores:
-            groups.setdefault((entry.model, entry.setting), []).append(entry)
+def ablations(outcome: Outcome) -> dict[str, dict[str, Scores]]:
+    """Under a title for each setting: the unchanged model's scores, then those of each value."""
+    groups: dict[str, dict[str, Scores]] = {}
+    for entry, scores in _scored(outcome):
+        if entry.setting:
+            unchanged = {name: base for name, base in outcome.scores.items() if name == entry.model}
+            groups.setdefault(f"{entry.setting}, on {entry.model}", unchanged)[entry.value] = scores
     return groups
 
 
-def terminal_tables(outcome: Outcome) -> Iterator[Table]:
-    yield from accuracy_tables(models(outcome))
-    yield from (ablation_table(outcome, variants) for variants in ablations(outcome).values())
+def terminal_tables(outcome: Outcome, width: int) -> Iterator[Table]:
+    measures = MEASURES if width >= 110 else MEASURES[-1:]
+    for title, named in {"Models": models(outcome), **ablations(outcome)}.items():
+        for table in accuracy_tables(named, measures):
+            yield table._replace(title=f"{title}. {table.title}")
 
 
 def notes(outcome: Outcome) -> list[str]:
@@ -52,25 +56,25 @@ def notes(outcome: Outcome) -> list[str]:
     return [*outcome.dates, *filter(None, [artists_sentence(outcome)]), *not_run]
 
 
-def accuracy_tables(named: dict[str, Scores]) -> Iterator[Table]:
+def accuracy_tables(named: dict[str, Scores], measures: Sequence[str] = MEASURES) -> Iterator[Table]:
+    """A table for each task, in which the others are compared with the first."""
     if not named:
         return
     first, reference = next(iter(named.items()))
-    measures = ["Precision", "Recall", "F1", "Coverage"]
     for task in reference.tasks:
         rows = []
         for name, scores in named.items():
             top = scores.curve(task).row(-1, named=True)
-            gap = "" if name == first else interval(scores.ndcg(task, minus=reference), "+")
+            gap = "" if name == first else interval(scores.ndcg(task, minus=reference))
             figures = (f"{top[measure.lower()]:.4f}" for measure in measures)
             rows.append([name, f"{top['ndcg']:.4f}", gap, *figures, f"{fmean(scores.seconds):.1f}"])
-        columns = ["Model", "NDCG", f"Minus {first} (95%)", *measures, "Seconds"]
+        columns = ["", "NDCG", f"Minus {first} (95%)", *measures, "Seconds"]
         yield Table(f"{TITLES[task]}, top {K}", columns, rows)
 
 
 def character_tables(named: dict[str, Scores]) -> Iterator[Table]:
     """Whom each model serves, and with what kind of list."""
-    columns = ["Model", "NDCG, light listeners", "NDCG, heavy listeners", "Popularity", "Artists"]
+    columns = ["", "NDCG, light listeners", "NDCG, heavy listeners", "Popularity", "Artists"]
     for task in next(iter(named.values())).tasks if named else ():
         rows = [
             [
@@ -85,19 +89,6 @@ def character_tables(named: dict[str, Scores]) -> Iterator[Table]:
         yield Table(f"{TITLES[task]}, top {K}", columns, rows)
 
 
-def ablation_table(outcome: Outcome, variants: Sequence[Entry]) -> Table:
-    model, setting = variants[0].model, variants[0].setting
-    base, tasks = outcome.scores.get(model), outcome.scores[variants[0].name].tasks
-    columns, rows = ["Value"], [[variant.value] for variant in variants]
-    for task in tasks:
-        columns += [f"NDCG, {task}", f"Minus {model} (95%)", "Coverage"]
-        for row, scores in zip(rows, _scored(outcome, variants).values(), strict=True):
-            top = scores.curve(task).row(-1, named=True)
-            gap = interval(scores.ndcg(task, minus=base), "+") if base else ""
-            row += [f"{top['ndcg']:.4f}", gap, f"{top['coverage']:.4f}"]
-    return Table(f"{setting}, on {model}", columns, rows)
-
-
 def artists_sentence(outcome: Outcome) -> str | None:
     if (check := outcome.shared_labels) is None:
         return None
@@ -107,13 +98,13 @@ def artists_sentence(outcome: Outcome) -> str | None:
     )
 
 
-def interval(estimate: Estimate, sign: str = "") -> str:
-    mean, low, high = (f"{value:{sign}.4f}" for value in estimate)
+def interval(estimate: Estimate) -> str:
+    mean, low, high = (f"{value:+.4f}" for value in estimate)
     return f"{mean} ({low} to {high})"
 
 
-def _scored(outcome: Outcome, entries: Sequence[Entry]) -> dict[str, Scores]:
-    return {entry.name: outcome.scores[entry.name] for entry in entries if entry.name in outcome.scores}
+def _scored(outcome: Outcome) -> list[tuple[Entry, Scores]]:
+    return [(entry, outcome.scores[entry.name]) for entry in outcome.entries if entry.name in outcome.scores]
 
 
 def _figure(value: float | None, style: str) -> str:

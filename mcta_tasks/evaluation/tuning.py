@@ -67,7 +67,7 @@ class Tuned:
             return "\n".join([*lines, "# None beat your settings. Keep them."])
         lines.append(f"# The best one's gain in NDCG on the untouched days from {self.as_of} (95% interval):")
         for task, gain in self.gains.items():
-            lines.append(f"#   {task} tracks: {interval(gain, '+')}, from {self.before[task]:.4f}")
+            lines.append(f"#   {task} tracks: {interval(gain)}, from {self.before[task]:.4f}")
         gains = self.gains.values()
         if not any(gain.low > 0 for gain in gains) or any(gain.high < 0 for gain in gains):
             lines.append("# That is no clear gain: you may as well keep your settings.")

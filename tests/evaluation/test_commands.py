@@ -42,7 +42,7 @@ def printed(command, demo):
 
 
 def report_of(result):
-    return Path(result.output.rpartition("Report: ")[2].strip())
+    return Path(result.stdout.rpartition("Report: ")[2].strip())
 
 
 def test_the_terminal_shows_paired_tables_for_the_last_date_that_can_be_scored(printed, demo):

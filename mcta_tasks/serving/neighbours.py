@@ -87,8 +87,8 @@ def nearest_artists(catalogue: Catalogue, artist: str, n: int) -> SimilarArtists
 
 
 def nearest_tracks(catalogue: Catalogue, track_id: str, n: int) -> list[Item]:
-    for _, packed in catalogue.rows(NEAREST_TRACKS, track=track_id):
-        return catalogue.items(packed or b"", n)
+    for title, packed in catalogue.rows(NEAREST_TRACKS, track=track_id):
+        return [item | {"reason": f"Similar to {title}"} for item in catalogue.items(packed or b"", n)]
     raise NotFound(f"There is no track {track_id!r} in the current version, or it is blocked.")
 
 

@@ -10,7 +10,7 @@ from mcta_tasks.errors import MctaError
 from mcta_tasks.serving import frames, neighbours
 from mcta_tasks.serving.reading import Ask, NotFound
 from mcta_tasks.serving.takedowns import block
-from tests.serving.editions import TRACKS, edition, frame, publish
+from tests.serving.editions import TRACKS, edition, frame, pack, publish
 
 COLUMNS = ["user_id", "list", "rank", "track_id", "score", "reason"]
 
@@ -45,7 +45,8 @@ def test_view_reader_and_export_all_give_the_lists_that_went_in(db, reader, monk
 
 
 def test_the_view_answers_for_one_listener_by_index(db):
-    publish(db, users=[f"u{n}" for n in range(5000)])
+    items = pack(range(50))
+    publish(db, lists=[frame([(f"u{n}", "for_you", items, *[None] * 5) for n in range(20_000)])])
     explain = "EXPLAIN QUERY PLAN" if db.file else "EXPLAIN"
     plan = "\n".join(
         row[-1] for row in db.rows(f"{explain} SELECT * FROM recommendations WHERE user_id = 'u7'")

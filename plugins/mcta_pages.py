@@ -14,7 +14,7 @@ def current_settings() -> Settings:
     from airflow.models import Connection
 
     settings = load_settings()
-    if not (name := getattr(settings.airflow, "database_connection", None)):
+    if not (name := settings.airflow.database_connection):
         return settings
     try:
         return settings.changed({"serving.url": Connection.get_connection_from_secrets(name).get_uri()})

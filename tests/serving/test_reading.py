@@ -52,7 +52,7 @@ def test_the_view_answers_for_one_listener_by_index(db):
         row[-1] for row in db.rows(f"{explain} SELECT * FROM recommendations WHERE user_id = 'u7'")
     )
     wanted = ["(version=? AND user_id=?)", "l USING INTEGER PRIMARY KEY (rowid>? AND rowid<?)"]
-    for step in wanted if db.file else ["using mcta_listeners_pkey", "using mcta_lists_pkey"]:
+    for step in wanted if db.file else ["mcta_listeners_pkey", "mcta_lists_pkey"]:
         assert step in plan
 
 

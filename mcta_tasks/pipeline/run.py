@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
 from typing import Any
@@ -14,13 +14,13 @@ from mcta_tasks import tables
 from mcta_tasks.errors import MctaError
 from mcta_tasks.logs.summary import nothing_usable
 from mcta_tasks.pipeline import calendar
-from mcta_tasks.pipeline.erasure import load_erasures
+from mcta_tasks.pipeline.erasure import Erasures, load_erasures
 from mcta_tasks.pipeline.plan import MADE_BY, STEPS, Step
 from mcta_tasks.pipeline.sources import Source, freeze_logs, freeze_tracks
 from mcta_tasks.settings import Settings
 from mcta_tasks.store import Place, open_place
 from mcta_tasks.store.keys import key_of
-from mcta_tasks.store.receipts import read_receipt, sizes_under
+from mcta_tasks.store.receipts import read_frame, read_receipt, sizes_under
 from mcta_tasks.tables import Table
 
 OUTPUTS = "steps"
@@ -35,10 +35,19 @@ class Run:
     sources: tuple[Source, ...]
     """Every log file, those with only later events included."""
     tracks_file: str | None
+    erasures: str = Erasures().key
+    """The mark of the erasures that it obeys."""
+    waivers: Mapping[str, str] = field(default_factory=dict)
+    """The reason for each waived check."""
+    open_ended: bool = False
+    """Its as-of date was taken from the logs, so they may stop part of the way through their last day."""
+    started: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
+    id: str = ""
+    """Its name in the store, once it is frozen there."""
     _jobs: dict[tuple[str, date], "Job"] = field(default_factory=dict, compare=False, repr=False)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return Run, (self.settings, self.as_of, self.sources, self.tracks_file)
+        return Run, tuple(getattr(self, f.name) for f in fields(self) if f.name != "_jobs")
 
     def at(self, day: date) -> "Run":
         return self if day == self.as_of else replace(self, as_of=day)
@@ -58,6 +67,22 @@ class Run:
     def instant(self) -> datetime:
         return datetime.combine(self.as_of, time(), UTC)
 
+    @property
+    def own_folders(self) -> list[str]:
+        """Where the store has its parsed files and its own record."""
+        tracks = [self.tracks_file.rpartition("/")[0]] if self.tracks_file else []
+        return [*(source.folder for source in self.sources), *tracks, f"runs/{self.id}"]
+
+    @cached_property
+    def folders(self) -> list[str]:
+        """All that it may read or write in the store."""
+        folders, wanted = set(self.own_folders), [self.job(name) for name in STEPS]
+        while wanted:
+            if (job := wanted.pop()).folder not in folders:
+                folders.add(job.folder)
+                wanted += job.inputs
+        return sorted(folders)
+
     @cached_property
     def past_sources(self) -> list[Source]:
         return [source for source in self.sources if source.starts_before(self.as_of)]
@@ -66,12 +91,12 @@ class Run:
     def days(self) -> dict[date, int]:
         """Events on each day of the window that has any, before duplicates across files are dropped."""
         first = self.as_of - timedelta(self.settings.score.window_days)
-        counts = _events_by_day(self.sources, self.settings)
+        counts = events_by_day(self.sources, self.settings)
         return {day: n for day, n in counts.items() if first <= day < self.as_of}
 
     @cached_property
     def chunks(self) -> int:
-        events = sum(n for day, n in _events_by_day(self.sources, self.settings).items() if day < self.as_of)
+        events = sum(n for day, n in events_by_day(self.sources, self.settings).items() if day < self.as_of)
         return FEWEST_CHUNKS * max(1, math.ceil(events / self.settings.engine.chunk_events / FEWEST_CHUNKS))
 
     @property
@@ -94,17 +119,13 @@ class Run:
         return pl.scan_parquet(urls, glob=False, hive_partitioning=False)
 
     def read_tracks_file(self) -> pl.DataFrame:
-        return (
-            pl.read_parquet(self.store.read(self.tracks_file)) if self.tracks_file else tables.TRACKS.empty()
-        )
+        return read_frame(self.store, self.tracks_file) if self.tracks_file else tables.TRACKS.empty()
 
     def read(self, table: Table, chunk: int | None = None, columns: list[str] | None = None) -> pl.DataFrame:
         """One chunk of a step's output, or all of it."""
         job, store = self.job(MADE_BY[table.name].name), self.store
         parts = range(job.parts) if chunk is None else [chunk]
-        return pl.concat(
-            pl.read_parquet(store.read(job.file(table, part)), columns=columns) for part in parts
-        )
+        return pl.concat(read_frame(store, job.file(table, part), columns) for part in parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +158,7 @@ class Job:
 
     @property
     def folder(self) -> str:
-        return f"{OUTPUTS}/{self.step.name}/{self.key}"
+        return f"{OUTPUTS}/{self.step.name}/{self.run.erasures}-{self.key}"
 
     def file(self, table: Table, part: int) -> str:
         return f"{self.folder}/{table.name}-{part}.parquet"
@@ -148,14 +169,17 @@ class Job:
         return read_receipt(store, f"{self.folder}/manifest.json", sizes_under(store, self.folder))
 
 
-def start_run(settings: Settings, as_of: date | None, today: date) -> Run:
+def start_run(
+    settings: Settings, as_of: date | None, today: date, waivers: Mapping[str, str] | None = None
+) -> Run:
     """Freeze the files. With no as-of date, take the day after the last event that is not in the future."""
-    if as_of and as_of > today + timedelta(1):
-        raise MctaError(f"The as-of date {as_of} is later than tomorrow. Check the date.")
-    sources = freeze_logs(settings, load_erasures(settings))
-    days = _events_by_day(sources, settings)
+    refuse_future(as_of or today, today)
+    erasures = load_erasures(settings)
+    sources = freeze_logs(settings, erasures, as_of)
+    days = events_by_day(sources, settings)
     last = max((day for day in days if day <= today), default=today)
-    run = Run(settings, as_of or last + timedelta(1), sources, freeze_tracks(settings))
+    tracks = freeze_tracks(settings, erasures)
+    run = Run(settings, as_of or last + timedelta(1), sources, tracks, erasures.key, waivers or {}, not as_of)
     if not run.days:
         left_out = sum((Counter(source.left_out) for source in sources), Counter[str]())
         first_and_last = (datetime.combine(end(days), time(), UTC) if days else None for end in (min, max))
@@ -164,7 +188,14 @@ def start_run(settings: Settings, as_of: date | None, today: date) -> Run:
     return run
 
 
-def _events_by_day(sources: Sequence[Source], settings: Settings) -> dict[date, int]:
+def refuse_future(as_of: date, today: date) -> None:
+    if as_of > today + timedelta(1):
+        raise MctaError(f"The as-of date {as_of} is later than tomorrow. Check the date.")
+    if as_of.year < 1971:
+        raise MctaError(f"The as-of date {as_of} is before any log. Check the date.")
+
+
+def events_by_day(sources: Sequence[Source], settings: Settings) -> dict[date, int]:
     counts = Counter[date]()
     for source in sources:
         for day, events in source.days.items():

@@ -1,5 +1,6 @@
 """Log files, parsed once each and kept in the store, so that a run parses only new and changed files."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
@@ -9,11 +10,13 @@ from typing import Any
 import polars as pl
 
 from mcta_tasks import tables
-from mcta_tasks.logs.events import VERSION, read_log
-from mcta_tasks.logs.files import find_logs
+from mcta_tasks.errors import MctaError, Unavailable
+from mcta_tasks.logs.events import VERSION, ParsedLog, read_log
+from mcta_tasks.logs.files import find_logs, own_places
 from mcta_tasks.logs.tracks import read_tracks
 from mcta_tasks.pipeline.engines import spread
-from mcta_tasks.pipeline.erasure import Erasures
+from mcta_tasks.pipeline.erasure import Erasures, stop_if_overtaken
+from mcta_tasks.pipeline.reservations import reserve
 from mcta_tasks.settings import Settings
 from mcta_tasks.store import File, list_files, open_place
 from mcta_tasks.store.keys import key_of
@@ -23,6 +26,9 @@ SOURCES = "sources"
 # A chunk reads only the row groups that hold its range of hashes.
 ROW_GROUPS = 16
 SMALLEST_ROW_GROUP = 8192
+DATE_IN_NAME = re.compile(
+    r"(?<![0-9a-zA-Z])((?:19|20)\d\d)[-_/]?(0[1-9]|1[012])(?:[-_/]?([0-3]\d))?(?![0-9a-z])"
+)
 
 
 @dataclass(frozen=True)
@@ -34,40 +40,51 @@ class Source:
     """Rows by reason."""
     days: dict[str, int]
     """Events by ISO date."""
+    files: dict[str, int]
+    """The size of each of its files in the store."""
+    first: str
+    """The ISO date of its first event. If it has none, the date in its name, or else nothing."""
 
     def starts_before(self, day: date) -> bool:
         return bool(self.days) and min(self.days) < day.isoformat()
 
 
-def freeze_logs(settings: Settings, erasures: Erasures) -> tuple[Source, ...]:
+def freeze_logs(settings: Settings, erasures: Erasures, as_of: date | None = None) -> tuple[Source, ...]:
     """The log files as they are now, oldest events first."""
     store = open_place(settings.store_url)
     files = {
-        _folder(file, settings, erasures.key): file
-        for file in find_logs(settings.logs)[0]
+        _folder(file, settings, erasures): file
+        for file in find_logs(settings.logs, own_places(settings))[0]
         if not any(fnmatchcase(file.name, pattern) for pattern in settings.exclude.files)
     }
+    reserve(settings, list(files))
     sizes = sizes_under(store, SOURCES)
     with ThreadPoolExecutor(8) as threads:
         found = threads.map(lambda folder: read_receipt(store, f"{folder}/receipt.json", sizes), files)
         receipts = dict(zip(files, found, strict=True))
     new = [folder for folder, receipt in receipts.items() if not receipt]
-    work = [(files[folder], folder, settings, erasures) for folder in new]
+    work = [(files[folder], folder, settings, erasures, as_of) for folder in new]
     receipts |= zip(new, spread(settings, "Parse new log files", _parse, work), strict=True)
     sources = (
-        Source(files[folder].name, folder, receipt["rows"], receipt["left_out"], receipt["days"])
+        Source(
+            files[folder].name,
+            folder,
+            **receipt,
+            first=min(receipt["days"], default=_named_day(files[folder])),
+        )
         for folder, receipt in receipts.items()
         if receipt
     )
     return tuple(sorted(sources, key=lambda source: (min(source.days, default=""), source.name)))
 
 
-def freeze_tracks(settings: Settings) -> str | None:
+def freeze_tracks(settings: Settings, erasures: Erasures) -> str | None:
     """The name in the store of the tracks file as it is now."""
     if not settings.logs.tracks:
         return None
     store = open_place(settings.store_url)
-    folder = _folder(list_files(settings.logs.tracks), settings)
+    folder = _folder(list_files(settings.logs.tracks), settings, erasures)
+    reserve(settings, [folder])
     name = f"{folder}/tracks.parquet"
     if not read_receipt(store, f"{folder}/receipt.json", sizes_under(store, folder)):
         files = write_frames(store, {name: read_tracks(settings.logs.tracks, settings.logs)})
@@ -75,19 +92,48 @@ def freeze_tracks(settings: Settings) -> str | None:
     return name
 
 
-def _folder(content: File | list[File], settings: Settings, erasures: str = "") -> str:
+def _folder(content: File | list[File], settings: Settings, erasures: Erasures) -> str:
     reading = settings.logs.model_dump(exclude={"path", "tracks"})
-    return f"{SOURCES}/{key_of(VERSION, content, reading, erasures)}"
+    return f"{SOURCES}/{erasures.key}-{key_of(VERSION, content, reading, erasures.key)}"
 
 
-def _parse(file: File, folder: str, settings: Settings, erasures: Erasures) -> dict[str, Any]:
+def _named_day(file: File) -> str:
+    found = DATE_IN_NAME.search(file.name)
+    return "-".join(found.groups("01")) if found else ""
+
+
+def _read(file: File, settings: Settings) -> ParsedLog:
+    try:
+        return read_log(file, settings.logs)
+    except Unavailable:
+        raise
+    except MctaError as error:
+        raise MctaError(f"{error}\nTo run without this file, add {file.name!r} to exclude.files.") from None
+    finally:
+        now = file if file.name.endswith("/") else open_place(file.url).itself()
+        if not now or now.stamp != file.stamp:
+            raise Unavailable(f"{file.url} changed or vanished while it was being read. Run again.") from None
+
+
+def _parse(
+    file: File, folder: str, settings: Settings, erasures: Erasures, as_of: date | None
+) -> dict[str, Any] | None:
     from mcta_tasks.model.sampling import stable_hash
 
-    log = read_log(file, settings.logs)
+    try:
+        log = _read(file, settings)
+    except MctaError:
+        if as_of and _named_day(file) >= as_of.isoformat():
+            return None  # a later day's file, perhaps still being written, must not stop this day
+        raise
     events = erasures.drop(log.events)
     events = events.with_columns(hash=stable_hash(events["user_id"])).sort("hash", maintain_order=True)
-    heard = events.group_by("track_id").agg(first=pl.col("timestamp").min())
-    names = log.names.join(heard, on="track_id", how="semi") if len(log.names) else log.names
+    heard = events.group_by("track_id").agg(first=pl.col("timestamp").min()).sort("track_id")
+    names = (
+        log.names.join(heard, on="track_id", how="semi", maintain_order="left")
+        if len(log.names)
+        else log.names
+    )
     frames = {
         f"{folder}/log.parquet": events,
         f"{folder}/names.parquet": pl.concat([names, heard], how="diagonal").select(*tables.NAMES.schema),
@@ -98,8 +144,9 @@ def _parse(file: File, folder: str, settings: Settings, erasures: Erasures) -> d
     receipt = {
         "files": write_frames(store, frames, max(SMALLEST_ROW_GROUP, len(events) // ROW_GROUPS)),
         "rows": log.rows,
-        "left_out": dict(log.left_out["reason"].value_counts().rows()),
+        "left_out": dict(log.left_out["reason"].value_counts().sort("reason").rows()),
         "days": {str(day): n for day, n in events["timestamp"].dt.date().value_counts().rows()},
     }
     write_receipt(store, f"{folder}/receipt.json", receipt)
+    stop_if_overtaken(store, erasures.key)
     return receipt

@@ -1,38 +1,64 @@
-"""Make what a run lacks, each job as soon as its inputs have passed their gates."""
+"""Make what a run lacks, and have each job's gate judge it.
+
+The gates work beside the steps and not between them, since Great Expectations takes seconds to start.
+`build` returns only when all have passed.
+"""
 
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from graphlib import TopologicalSorter
+from typing import Any
 
+from mcta_tasks.errors import GateFailed
 from mcta_tasks.pipeline.engines import spread, stop_workers
+from mcta_tasks.pipeline.erasure import stop_if_overtaken
 from mcta_tasks.pipeline.gates.judge import check
 from mcta_tasks.pipeline.plan import STEPS
+from mcta_tasks.pipeline.reservations import reserve
 from mcta_tasks.pipeline.run import Job, Run
 from mcta_tasks.pipeline.work import make_part, seal
 
 JOBS_AT_ONCE = 4
+MAKE, JUDGE = "make", "judge"
+# Collapsed vectors would exhaust the memory of the steps that use them, so those do wait for the gate.
+AWAITED = "embed"
+Node = tuple[str, str]
 
 
 def build(run: Run, *steps: str) -> None:
     """Make these steps, by default the lists, and all that they need."""
+    reserve(run.settings, run.folders)
     jobs = _needed([run.job(name) for name in steps or ("recommend",)])
     # Earlier dates that only feed training are not judged: a bad day in the past must not stop today.
-    judged = {run.job(name).key for name in STEPS}
-    order = TopologicalSorter(
-        {key: [i.key for i in job.inputs if i.key in jobs] for key, job in jobs.items()}
-    )
+    judged = {run.job(name).key for name in STEPS} & jobs.keys()
+    order = TopologicalSorter({(JUDGE, key): [(MAKE, key)] for key in judged})
+    awaited = [(JUDGE, key) for key in judged if jobs[key].step.name == AWAITED]
+    for key, job in jobs.items():
+        inputs = [(MAKE, needed.key) for needed in job.inputs if needed.key in jobs]
+        order.add((MAKE, key), *inputs, *(awaited if AWAITED in job.step.needs else []))
     order.prepare()
-    running: dict[Future[None], str] = {}
-    with ThreadPoolExecutor(1 if run.settings.engine.kind == "inline" else JOBS_AT_ONCE) as threads:
+
+    inline = run.settings.engine.kind == "inline"
+    running: dict[Future[Any], Node] = {}
+    with ThreadPoolExecutor(1 if inline else JOBS_AT_ONCE) as makers, ThreadPoolExecutor(1) as judges:
         try:
             while order.is_active():
-                running |= {threads.submit(_finish, jobs[k], k in judged): k for k in order.get_ready()}
-                for done in wait(running, return_when=FIRST_COMPLETED).done:
-                    done.result()
-                    order.done(running.pop(done))
-        except BaseException:
-            threads.shutdown(wait=False, cancel_futures=True)
-            stop_workers()
+                for kind, key in sorted(order.get_ready()):
+                    if kind == MAKE:
+                        running[makers.submit(_make, jobs[key], key in judged)] = kind, key
+                    else:
+                        running[(makers if inline else judges).submit(check, jobs[key])] = kind, key
+                finished = wait(running, return_when=FIRST_COMPLETED).done
+                for future in [future for future in running if future in finished]:
+                    future.result()
+                    order.done(running.pop(future))
+        except BaseException as error:
+            makers.shutdown(wait=False, cancel_futures=True)
+            stop_workers(aside_too=not isinstance(error, Exception))
+            if isinstance(error, Exception) and not isinstance(error, GateFailed):
+                _raise_the_cause(run, [future for future, (kind, _) in running.items() if kind == JUDGE])
             raise
+        finally:
+            judges.shutdown(wait=False, cancel_futures=True)
 
 
 def _needed(wanted: list[Job]) -> dict[str, Job]:
@@ -47,11 +73,17 @@ def _needed(wanted: list[Job]) -> dict[str, Job]:
     return jobs
 
 
-def _finish(job: Job, judged: bool) -> None:
+def _make(job: Job, judged: bool) -> None:
     if not job.manifest():
         parts = [(job.run, job.step.name, part) for part in range(job.parts)]
         title = job.step.about if judged else f"{job.step.about}, as of {job.run.as_of}"
         spread(job.run.settings, title, make_part, parts)
         seal(job)
-    if judged:
-        check(job)
+
+
+def _raise_the_cause(run: Run, gates: list[Future[Any]]) -> None:
+    """A step may have failed only because of an erasure, or on input that a gate was about to refuse."""
+    stop_if_overtaken(run.store, run.erasures)
+    for gate in gates:
+        if not gate.cancelled() and isinstance(error := gate.exception(), GateFailed):
+            raise error from None

@@ -4,10 +4,12 @@ import time
 from datetime import UTC, datetime
 from importlib import import_module
 
+import polars as pl
+
 from mcta_tasks.errors import Unavailable
-from mcta_tasks.pipeline.gates.summaries import summarise
+from mcta_tasks.pipeline.erasure import stop_if_overtaken
 from mcta_tasks.pipeline.run import Job, Run
-from mcta_tasks.store.receipts import read_receipt, sizes_under, write_frames, write_receipt
+from mcta_tasks.store.receipts import read_frame, read_receipt, sizes_under, write_frames, write_receipt
 
 
 def make_part(run: Run, name: str, part: int) -> None:
@@ -15,18 +17,24 @@ def make_part(run: Run, name: str, part: int) -> None:
     job, store, started = run.job(name), run.store, time.perf_counter()
     if read_receipt(store, _receipt(job, part), sizes_under(store, job.folder)):
         return
-    work = getattr(import_module(f"mcta_tasks.pipeline.steps.{name}"), name)
-    made = work(job.run, part) if job.step.chunked else work(job.run)
-    made = made if isinstance(made, tuple) else (made,)
-    outputs = list(zip(job.step.outputs, made, strict=True))
-    frames = {table.name: frame.select(*table.schema).cast(table.schema) for table, frame in outputs}
+    from mcta_tasks.pipeline.gates.summaries import summarise
+
+    try:
+        frames = _work(job, part)
+        summary = summarise(job, part, frames)
+    except (pl.exceptions.ComputeError, pl.exceptions.PanicException, OSError) as error:
+        _blame_the_store(job.run, error)
+        raise
     receipt = {
-        "files": write_frames(store, {job.file(table, part): frames[table.name] for table, _ in outputs}),
+        "files": write_frames(
+            store, {job.file(table, part): frames[table.name] for table in job.step.outputs}
+        ),
         "rows": {table: len(frame) for table, frame in frames.items()},
-        "summary": summarise(job, part, frames),
+        "summary": summary,
         "seconds": time.perf_counter() - started,
     }
     write_receipt(store, _receipt(job, part), receipt)
+    stop_if_overtaken(store, run.erasures)
 
 
 def seal(job: Job) -> None:
@@ -42,6 +50,28 @@ def seal(job: Job) -> None:
         "parts": parts,
     }
     write_receipt(store, f"{job.folder}/manifest.json", manifest)
+
+
+def _work(job: Job, part: int) -> dict[str, pl.DataFrame]:
+    """The step's tables, with no column that is not declared. One that is missing is for the gate to find."""
+    work = getattr(import_module(f"mcta_tasks.pipeline.steps.{job.step.name}"), job.step.name)
+    made = work(job.run, part) if job.step.chunked else work(job.run)
+    return {
+        table.name: frame.select(
+            pl.col(name).cast(kind) for name, kind in table.schema.items() if name in frame
+        )
+        for table, frame in zip(job.step.outputs, made if isinstance(made, tuple) else (made,), strict=True)
+    }
+
+
+def _blame_the_store(run: Run, error: BaseException) -> None:
+    """Polars scans the parsed logs by itself, and its errors do not tell an outage from damage or a bug."""
+    for source in run.past_sources:
+        for name in source.files:
+            read_frame(run.store, name)
+    if isinstance(error, OSError):
+        cause = error.strerror or "the store did not answer"
+        raise Unavailable(f"A step could not read or write its files: {cause}. Run again.") from None
 
 
 def _receipt(job: Job, part: int) -> str:

@@ -1,7 +1,7 @@
 from datetime import date
 from typing import Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from mcta_tasks.settings.section import Section
 
@@ -11,6 +11,10 @@ class Storage(Section):
 
     url: str | None = None
     """A folder or `s3://bucket/prefix`. By default, `store` in the home folder."""
+    keep_days: float = Field(3, ge=0, le=36_500)
+    """Days that step outputs are kept after they were made. What is still in use is kept longer."""
+    keep_version_days: float = Field(14, ge=0, le=36_500)
+    """Days that versions are kept after they were made. The current one and the one before it always are."""
 
 
 class Engine(Section):
@@ -22,10 +26,16 @@ class Engine(Section):
     """Worker processes. By default one for each core, up to 8."""
     chunk_events: int = Field(2_500_000, ge=1)
     """Events in a chunk of listeners, roughly. It sets a worker's memory."""
+    spark_master: str = "local[*]"
+    """Where Spark runs, such as `spark://host:7077`, `yarn` or `k8s://…`."""
+    spark_conf: dict[str, str | int | bool] = {}
+    """Spark's own settings, as in `{"spark.executor.memory" = "1g"}`."""
 
 
 class Exclude(Section):
     """What no run reads, so that a bad day does not feed the next year of runs."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     dates: list[date] = []
     """Days (UTC) whose events are left out."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import boto3
+from boto3.exceptions import Boto3Error
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
@@ -103,5 +104,5 @@ class Bucket:
             raise Unavailable(f"S3 failed at {where}: {code}.") from None
         except NoCredentialsError:
             raise MctaError(f"No credentials for {where}. Set AWS_ACCESS_KEY_ID or AWS_PROFILE.") from None
-        except BotoCoreError as error:
+        except (BotoCoreError, Boto3Error) as error:
             raise Unavailable(f"Cannot reach {where}: {type(error).__name__}.") from None

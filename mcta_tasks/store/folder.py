@@ -47,8 +47,9 @@ class Folder:
     def delete(self, names: Iterable[str]) -> None:
         for path in (self.root / name for name in names):
             path.unlink(missing_ok=True)
-            with suppress(OSError):  # not empty yet
-                path.parent.rmdir()
+            if path.parent.parent.parent.is_relative_to(self.root):  # other runs write in the top folders
+                with suppress(OSError):  # not empty yet
+                    path.parent.rmdir()
 
     @contextmanager
     def _aside(self, name: str, data: bytes | memoryview) -> Iterator[Path]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from mcta_tasks.errors import Unavailable
 from mcta_tasks.store.place import Place
 
 
@@ -23,6 +24,19 @@ def write_frames(
         store.write(name, buffer.getbuffer())
         sizes[name] = buffer.tell()
     return sizes
+
+
+def read_frame(store: Place, name: str, columns: list[str] | None = None) -> pl.DataFrame:
+    """A damaged file is deleted. That voids its receipt, so the next run makes it again."""
+    try:
+        data = store.read(name)
+    except FileNotFoundError:
+        raise Unavailable(f"{store.url(name)} has gone from the store. Run again to make it anew.") from None
+    try:
+        return pl.read_parquet(data, columns=columns)
+    except (pl.exceptions.ComputeError, pl.exceptions.PanicException, OSError):
+        store.delete([name])
+        raise Unavailable(f"{store.url(name)} was damaged. Run again to make it anew.") from None
 
 
 def write_receipt(store: Place, name: str, receipt: Mapping[str, Any]) -> None:

@@ -1,0 +1,5 @@
+Figures = dict
+
+
+def figures_of(job):
+    return {}

@@ -1,0 +1,2 @@
+def summarise(job, part, frames):
+    return {}

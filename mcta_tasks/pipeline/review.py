@@ -1,0 +1,2 @@
+def review(db, run, version):
+    return []

@@ -12,7 +12,8 @@ from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
 from mcta_tasks.cli import app
-from mcta_tasks.errors import MctaError
+from mcta_tasks.errors import GateFailed, MctaError
+from mcta_tasks.evaluation import bench
 from mcta_tasks.evaluation.bench import Bench
 from mcta_tasks.evaluation.entries import OURS, entry_for
 from mcta_tasks.evaluation.past import midnight
@@ -35,7 +36,7 @@ def command(demo):
 
 @pytest.fixture(scope="module")
 def printed(command, demo):
-    ablation = ["--ablate", "cluster.decay=0", "--ablate", "embedding.rate=0.000001"]
+    ablation = ["--ablate", "cluster.decay=0"]
     return command(
         "evaluate", "--models", "default,history,popular,eue", *ablation, "--plot", demo / "plot.png"
     )
@@ -51,9 +52,25 @@ def test_the_terminal_shows_paired_tables_for_the_last_date_that_can_be_scored(p
     assert (demo / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_model_without_its_input_and_a_variant_stopped_by_a_gate_are_listed_as_not_run(printed):
+def test_a_model_without_its_input_is_listed_as_not_run(printed):
     assert "eue was not run. It needs --posts" in printed.stdout
-    assert f"mcta embedding.rate=1e-06 was not run. As of {AS_OF}" in printed.stdout
+
+
+def test_a_variant_that_a_gate_stops_on_one_date_is_not_scored_and_its_reason_stays_text(
+    command, monkeypatch
+):
+    def gated(run, *steps):
+        if run.settings.cluster.decay == 0 and run.as_of == AS_OF:
+            raise GateFailed("<b>Too few</b> points.")
+        build(run, *steps)
+
+    monkeypatch.setattr(bench, "build", gated)
+    result = command(
+        "evaluate", "--ablate", "cluster.decay=0", "--as-of", AS_OF, "--as-of", AS_OF - timedelta(1)
+    )
+    assert f"mcta cluster.decay=0 was not run. As of {AS_OF}: <b>Too few</b>" in result.stdout
+    page = report_of(result).read_text()
+    assert "&lt;b&gt;Too few" in page and "Ablations" not in page
 
 
 def test_the_report_is_in_the_store_and_names_no_listener_and_nothing_is_published(printed, demo):

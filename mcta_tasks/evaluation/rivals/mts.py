@@ -27,7 +27,7 @@ def mts(past: Past, settings: Settings) -> Scorer:
     topics = np.zeros((len(past.tracks), TOPICS), dtype=np.float32)
     topics[labelled["track"].to_numpy()] = _topics(labelled["labels"])
     # Tracks with equal topics are scored as one, so that rounding cannot decide their order.
-    distinct, kind = np.unique(topics, axis=0, return_inverse=True)
+    distinct, kind = np.unique(topics.astype(float), axis=0, return_inverse=True)
     directions = distinct / np.maximum(np.linalg.norm(distinct, axis=1, keepdims=True), 1e-9)
 
     def before(users: np.ndarray, ends: np.ndarray, length: int) -> np.ndarray:

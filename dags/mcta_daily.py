@@ -1,0 +1,177 @@
+"""
+### Make and publish the day's lists
+
+A run as of a date reads the events before that date, 00:00 UTC. Each step ends with its quality gate.
+`publish` loads the lists aside and then switches to them, so whatever fails, listeners keep the lists that
+they have. **Recommendations** in the menu shows the versions, the gates' results and the lists.
+
+- **On schedule**, a run is as of its own day, and first waits for the logs of the day before.
+- **Triggered**, it is as of the date in the form. With none, it is as of the day after the last event.
+- **Backfilled**, each day sees only its own past, and never displaces newer lists.
+
+A fault that may pass is retried, and the retry keeps what was finished. A failed gate or bad input is not:
+the task's log names the check, the value seen and the setting to look at. After mending the logs or the
+settings, clear the whole run, since `start` freezes both. To go on regardless, trigger a run that waives
+the check, with a reason.
+
+`announce` updates the asset `mcta_recommendations`. It is skipped unless the current version moved.
+"""
+
+import json
+import logging
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from airflow.sdk import DAG, Asset, Param, task
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+from mcta_wiring import (
+    PYTHON,
+    SETTINGS,
+    failure_notice,
+    log_fields,
+    notify,
+    options_from,
+    run_module,
+    text_field,
+)
+
+from mcta_tasks.errors import Unavailable
+from mcta_tasks.pipeline.task import STOP, perform
+from mcta_tasks.settings import PRESETS
+
+RECOMMENDATIONS = Asset("mcta_recommendations")
+DEADLINE = timedelta(minutes=SETTINGS.airflow.wait_minutes)
+# The steps' own interpreter lists them, since this one may lack their libraries.
+LIST_STEPS = """
+import json
+from mcta_tasks.pipeline.plan import STEPS
+print(json.dumps([(step.name, step.about, step.needs, step.chunked) for step in STEPS.values()]))
+"""
+
+
+def act(*arguments: str) -> dict[str, Any]:
+    if __name__ == "__main__":  # all tasks share one process, which imports each library once
+        return perform(arguments)
+    code, lines = run_module("mcta_tasks.pipeline.task", *arguments)
+    result = next((json.loads(line) for line in reversed(lines) if line.startswith('{"')), {})
+    if code:
+        message = result.get("error", f"Its process ended with code {code}. {''.join(lines[-1:])}")
+        raise (AirflowFailException if code == STOP else Unavailable)(message)
+    return result
+
+
+def run_options(context: Any) -> list[str]:
+    form, run = dict(context["params"]), context["dag_run"]
+    day = (run.logical_date or run.run_after).astimezone(UTC).date()
+    # The form fills in the logical date with the present, which says nothing of the logs.
+    if run.run_type in ("scheduled", "backfill") or day != run.run_after.astimezone(UTC).date():
+        form["as_of"] = form["as_of"] or day
+    waived = [f"--waive={check}" for check in (form["waive"] or "").replace(",", " ").split()]
+    return options_from(form, "as_of", "logs", "tracks", "preset", "reason") + waived
+
+
+@task.sensor(
+    mode="reschedule",
+    poke_interval=min(max(DEADLINE.total_seconds() / 10, 1), 300),
+    timeout=DEADLINE + timedelta(days=1),  # the deadline below comes first, and says more
+)
+def wait_for_logs(**context: Any) -> bool:
+    run = context["dag_run"]
+    if run.run_type != "scheduled":
+        return True
+    logs = act("arrived", *run_options(context))
+    if not logs["arrived"] and datetime.now(UTC) > run.start_date + DEADLINE:
+        raise AirflowFailException(
+            f"The logs did not come in {SETTINGS.airflow.wait_minutes:g} minutes, so nothing was published. "
+            f"{logs['why']} Clear this run once they are there, or raise airflow.wait_minutes."
+        )
+    return logs["arrived"]
+
+
+@task(multiple_outputs=True)
+def start(**context: Any) -> dict[str, Any]:
+    return act("start", *run_options(context))
+
+
+@task
+def chunks(count: int) -> list[int]:
+    return list(range(count))
+
+
+@task(max_active_tis_per_dag=SETTINGS.engine.workers)
+def make_chunk(run: str, step: str, chunk: int) -> None:
+    act("part", run, step, str(chunk))
+
+
+# The days of a backfill take turns at a step, and so share the weekly models instead of each making them.
+@task(max_active_tis_per_dag=1)
+def finish(run: str, step: str) -> None:
+    act("finish", run, step)
+
+
+@task(multiple_outputs=False)
+def publish(run: str, **context: Any) -> dict[str, Any]:
+    published = act("publish", run)
+    if warnings := published["warnings"]:
+        try:
+            notify(context, "\n".join([f"version {published['version']} has warnings.", *warnings]))
+        except Exception:  # the lists are out, and a retry would no longer see the version move
+            logging.getLogger(__name__).exception("The notifier failed.")
+    return published
+
+
+@task(outlets=[RECOMMENDATIONS])
+def announce(published: dict[str, Any], **context: Any) -> None:
+    if not published["moved"]:
+        raise AirflowSkipException(published["why"])
+    context["outlet_events"][RECOMMENDATIONS].extra = {key: published[key] for key in ("version", "as_of")}
+
+
+with DAG(
+    "mcta_daily",
+    description="Make and publish the day's lists",
+    doc_md=__doc__,
+    tags=["mcta"],
+    schedule=SETTINGS.airflow.schedule if SETTINGS.logs.path else None,
+    start_date=datetime(2000, 1, 1, tzinfo=UTC),
+    catchup=False,
+    default_args={
+        "retries": SETTINGS.airflow.retries,
+        "retry_delay": timedelta(seconds=30),
+        "retry_exponential_backoff": 2,
+        "on_failure_callback": failure_notice,
+    },
+    params={
+        "as_of": text_field("As of", "Empty: the day after the last event.", format="date"),
+        **log_fields(),
+        "preset": Param(SETTINGS.preset, type="string", enum=list(PRESETS), title="Preset"),
+        "waive": text_field("Waive", "Checks that may fail in this run, separated by commas."),
+        "reason": text_field("Reason", "Why they are waived, for the record."),
+    },
+) as dag:
+    started: Any = wait_for_logs() >> start()
+    # Spark spreads the chunks itself.
+    numbers = None if SETTINGS.engine.kind == "spark" else chunks(started["chunks"])
+    finished: dict[str, Any] = {}
+    steps = json.loads(subprocess.check_output([*PYTHON, "-c", LIST_STEPS]))
+    for name, about, needs, chunked in steps:
+        first = finished[name] = finish.override(task_id=name, doc_md=about)(started["id"], name)
+        if chunked and numbers is not None:
+            mapped = make_chunk.override(task_id=f"{name}_chunks").partial(run=started["id"], step=name)
+            first = mapped.expand(chunk=numbers)
+            first >> finished[name]
+        first.set_upstream([finished[need] for need in needs])
+    version = publish(started["id"])
+    version.set_upstream([end for end in finished.values() if not end.operator.downstream_task_ids])
+    announce(version)
+
+
+if __name__ == "__main__":
+    for name, operator in dag.task_dict.items():
+        if about := "Publish" if name == "publish" else operator.doc_md:
+            operator.on_success_callback = [
+                lambda _, about=about: print(f"mcta finished: {about}", file=sys.__stdout__, flush=True)
+            ]
+    sys.exit(dag.test(logical_date=None).state != "success")

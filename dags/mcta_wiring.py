@@ -1,0 +1,91 @@
+"""What the DAGs share: the steps' interpreter, connections, the notifier and the form.
+
+Of mcta this imports only the settings, so Airflow's environment needs none of the steps' libraries.
+"""
+
+import os
+import pkgutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from airflow.sdk import Connection, Param
+from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundException
+
+from mcta_tasks.errors import MctaError
+from mcta_tasks.settings import load_settings
+from mcta_tasks.settings.airflow import s3_variables
+
+SETTINGS = load_settings()
+PYTHON = [SETTINGS.airflow.python or sys.executable, "-P"]
+LONGEST_FIELD = 2000
+
+
+def run_module(module: str, *arguments: str) -> tuple[int, list[str]]:
+    """Its exit code and lines of output. A process of its own may start workers, which a task may not."""
+    command, lines = [*PYTHON, "-m", module, *arguments], []
+    with subprocess.Popen(
+        command, env=_environment(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
+        for line in process.stdout or ():
+            print(line, end="")
+            lines.append(line)
+    return process.returncode, lines
+
+
+def _environment() -> dict[str, str]:
+    """Secrets travel here, and never in arguments. The steps need none of Airflow's own."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")}
+    if name := SETTINGS.airflow.database_connection:
+        environment.pop("MCTA_SERVING__URL", None)
+        environment["MCTA_SERVING_URL"] = _connection(name).get_uri()
+    if name := SETTINGS.airflow.s3_connection:
+        try:
+            variables = s3_variables(_connection(name))
+        except MctaError as error:
+            raise AirflowFailException(str(error)) from None
+        if "AWS_ACCESS_KEY_ID" in variables:  # a token belongs to the keys that it came with
+            environment.pop("AWS_SESSION_TOKEN", None)
+        environment |= variables
+    return environment
+
+
+def _connection(name: str) -> Connection:
+    try:
+        return Connection.get(name)
+    except AirflowNotFoundException:
+        raise AirflowFailException(
+            f"Airflow has no connection {name!r}. Add it, or check the name."
+        ) from None
+
+
+def notify(context: Any, message: str) -> None:
+    """The message is a value for the notifier's templates, and never a template itself."""
+    if path := SETTINGS.airflow.notifier:
+        notifier = pkgutil.resolve_name(path)(**SETTINGS.airflow.notifier_arguments)
+        heading = f"{context['dag'].dag_id}, run {context['run_id']}"
+        notifier({**context, "mcta_message": f"{heading}: {message}"})
+
+
+def failure_notice(context: Any) -> None:
+    cause = context.get("exception") or "It was killed, or its machine went away. Clear it to try again."
+    notify(context, f"the task {context['ti'].task_id} failed. {cause}")
+
+
+def text_field(title: str, description: str, **schema: Any) -> Param:
+    return Param(
+        None, type=["null", "string"], title=title, description=description, maxLength=LONGEST_FIELD, **schema
+    )
+
+
+def log_fields() -> dict[str, Param]:
+    return {
+        "logs": text_field("Logs", "A file, a folder or s3://bucket/prefix. Empty: the setting logs.path."),
+        "tracks": text_field("Tracks", "Titles, artists and labels. Empty: the setting logs.tracks."),
+    }
+
+
+def options_from(form: Mapping[str, Any], *names: str) -> list[str]:
+    """Joined by `=`, so that no text in the form can pass for another option."""
+    return [f"--{name.replace('_', '-')}={form[name]}" for name in names if form[name]]

@@ -39,7 +39,10 @@ class LazyPages:
     """Every Airflow process loads the plugins, and only the web server should pay for importing the pages."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await pages()(scope, receive, send)
+        try:
+            await pages()(scope, receive, send)
+        finally:
+            scope["query_string"] = b""  # keeps a listener's id out of Airflow's access log
 
 
 class Recommendations(AirflowPlugin):

@@ -16,7 +16,12 @@ from mcta_tasks.shipped_files import SHIPPED
 FORMAT = 1
 WAIT_SECONDS = 600
 """How long a writer waits for another."""
-TIMEOUTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "30000"}
+POSTGRES_OPTIONS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "tcp_user_timeout": "30000",
+    "client_encoding": "utf8",
+}
 
 
 class Lock(IntEnum):
@@ -56,7 +61,9 @@ class Database:
             self._writer = create_engine("sqlite://", creator=self._open_to_write, poolclass=NullPool)
         elif backend in ("postgresql", "postgres") and "@" not in f"{self.url.host}{name}":
             self.name = f"postgresql://{self.url.host or ''}:{self.url.port or 5432}/{name or ''}"
-            address = self.url.set(drivername="postgresql+psycopg", query=TIMEOUTS | dict(self.url.query))
+            address = self.url.set(
+                drivername="postgresql+psycopg", query=POSTGRES_OPTIONS | dict(self.url.query)
+            )
             self._writer = create_engine(address, poolclass=NullPool, use_native_hstore=False)
             self._reader = self._writer.execution_options(isolation_level="REPEATABLE READ")
         else:
@@ -129,6 +136,8 @@ class Database:
         """A driver's error as one line, without the statement, its values or the password."""
         try:
             yield
+        except UnicodeEncodeError:
+            raise MctaError("An id or a name is not UTF-8 text. Check the terminal's encoding.") from None
         except (DBAPIError, self.driver.Error) as error:
             cause = error.orig if isinstance(error, DBAPIError) else error
             message = str(cause).partition("\n")[0]

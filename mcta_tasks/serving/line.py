@@ -19,7 +19,7 @@ class Line:
             if self._cursor and self._inode == self._file_inode():
                 try:
                     return self._run(sql, values)
-                except self._db.driver.Error:
+                except (self._db.driver.Error, UnicodeEncodeError):
                     pass  # the server may have restarted: a new connection works, or says why not
             self.close()
             with self._db.reading(), self._db.plain_errors():

@@ -133,7 +133,7 @@ class Reader:
             lists.append(OwnList(name, None if taste[1] is None else Taste(*taste), note, items))
         return lists
 
-    def listeners_like(self, start: str, catalogue: Catalogue, n: int = 12) -> list[str]:
+    def listeners_like(self, start: str, catalogue: Catalogue, n: int = 8) -> list[str]:
         following = """SELECT user_id FROM mcta_listeners WHERE version = :version AND user_id >= :start
             ORDER BY user_id LIMIT :n"""
         rows = catalogue.rows(following, start=start, n=n)

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 from fastapi.telemetry import TelemetryConfig
 from jinja2 import Environment, FileSystemLoader
@@ -52,8 +52,7 @@ def page_routes(load_settings: Callable[[], Settings]) -> APIRouter:
         return page("runs", "", lambda settings, reader: _runs(settings, reader.db, version, stopped))
 
     @routes.get("/listener")
-    def listener(request: Request, user: Name = "") -> HTMLResponse:
-        request.scope["query_string"] = b""  # keeps the id out of Airflow's access log
+    def listener(user: Name = "") -> HTMLResponse:
         return page("listener", user, lambda _, reader: _listener(reader, user))
 
     @routes.get("/artist")
@@ -114,13 +113,13 @@ def _listener(reader: Reader, user: str) -> Content:
         return {"served": served, "suggestions": similar, "trending": served.trending(50)}
     tastes = [own.taste for own in lists if own.taste]
     timeline = pictures.taste_timeline(tastes) if tastes else None
-    return {"served": served, "lists": lists, "timeline": timeline, "days_ahead": pictures.DAYS_AHEAD}
+    return {"served": served, "lists": lists, "timeline": timeline}
 
 
 def _artist(served: Catalogue, name: str) -> Content:
     if not name.strip():
         trending = dict.fromkeys(item["artist"] for item in served.trending(50) if item["artist"])
-        return {"served": served, "suggestions": list(trending)[:12]}
+        return {"served": served, "suggestions": list(trending)[:8]}
     try:
         return {"served": served, "found": neighbours.nearest_artists(served, name, 20)}
     except neighbours.UnknownArtist as unknown:

@@ -8,12 +8,12 @@ from datetime import date
 from mcta_tasks.serving.history import Quality
 from mcta_tasks.serving.reading import Taste
 
-DAYS_AHEAD = 60
+MOST_DAYS_AHEAD = 180
 
 
 @dataclass
 class Ridge:
-    """A taste, from the days when it was played until `DAYS_AHEAD` after the listener's last play."""
+    """A taste, from the days when it was played until some time after the listener's last play."""
 
     points: str
     left: float
@@ -24,6 +24,7 @@ class Ridge:
 @dataclass
 class Timeline:
     days_back: int
+    days_ahead: int
     now: float
     ridges: list[Ridge]
 
@@ -39,12 +40,15 @@ class Chart:
 
 
 def taste_timeline(tastes: Sequence[Taste]) -> Timeline:
-    back = 30 * (int(max(taste.age for taste in tastes)) // 30 + 1)
-    span, largest = back + DAYS_AHEAD, max(taste.size for taste in tastes) or 1
+    # Far enough for the oldest to show and the slowest to fade, and room for labels on both sides.
+    oldest = max(taste.age for taste in tastes)
+    fading = 2 / max(min(taste.fade for taste in tastes), 2 / MOST_DAYS_AHEAD)
+    back, ahead = int(max(oldest, fading / 3)) + 1, int(max(fading, oldest / 3)) + 1
+    span, largest = back + ahead, max(taste.size for taste in tastes) or 1
 
     def ridge(taste: Taste) -> Ridge:
         # Closer together at first, where the curve is steepest.
-        ages = [(taste.age + DAYS_AHEAD) * (step / 40) ** 2 for step in range(41)]
+        ages = [(taste.age + ahead) * (step / 40) ** 2 for step in range(41)]
         curve = [((back - taste.age + age) / span, math.exp(-taste.fade * age)) for age in ages]
         return Ridge(
             points=_points([(curve[0][0], 0), *curve, (1, 0)]),
@@ -53,7 +57,7 @@ def taste_timeline(tastes: Sequence[Taste]) -> Timeline:
             radius=max(math.sqrt(taste.size / largest), 0.2),
         )
 
-    return Timeline(back, 100 * back / span, [ridge(taste) for taste in tastes])
+    return Timeline(back, ahead, 100 * back / span, [ridge(taste) for taste in tastes])
 
 
 def quality_charts(series: Sequence[Quality]) -> list[Chart]:
@@ -65,7 +69,7 @@ def _chart(task: str, rows: list[Quality]) -> Chart:
     first, last = rows[0].as_of, rows[-1].as_of
     top = 0.02 * (int(max(row.ndcg for row in rows) / 0.019) + 1)
     lines = {}
-    for model in sorted({row.model for row in rows}):
+    for model in sorted({row.model for row in rows}, key=lambda model: (model != "mcta", model)):
         own = [row for row in rows if row.model == model]
         curve = [
             ((row.as_of - first) / (last - first) if last > first else 0.5, row.ndcg / top) for row in own

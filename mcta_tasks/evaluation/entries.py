@@ -72,6 +72,8 @@ def _variants(text: str, settings: Settings) -> Iterator[Entry]:
     if setting in FIXED:
         raise MctaError(f"--ablate cannot vary {setting}. Run one evaluation for each value, with --set.")
     base = entry_for(model or _model_that_uses(setting), settings)
+    if base.model in RIVALS and not setting.startswith("evaluation."):
+        raise MctaError(f"--ablate {text} would change nothing: a rival's settings are in [evaluation].")
     for value in values:
         shown = "+".join(map(str, value)) if isinstance(value, list) else str(value)
         changed = base.settings.changed({setting: value})

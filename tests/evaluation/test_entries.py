@@ -44,6 +44,7 @@ def test_an_ablation_changes_one_setting_of_its_model():
         ([None, "cluster.threshold=0.8,2"], "Bad setting cluster.threshold"),
         ([None, "merge.threshold"], "has no values"),
         ([None, "evaluation.days=7,14"], "cannot vary"),
+        ([None, "als:cluster.decay"], "would change nothing"),
     ],
 )
 def test_a_bad_choice_is_refused_before_any_work(arguments, message):

@@ -55,7 +55,7 @@ def act(*arguments: str) -> dict[str, Any]:
     if __name__ == "__main__":  # all tasks share one process, which imports each library once
         return perform(arguments)
     code, lines = run_module("mcta_tasks.pipeline.task", *arguments)
-    result = next((json.loads(line) for line in reversed(lines) if line.startswith('{"')), {})
+    result: Any = next((json.loads(line) for line in reversed(lines) if line.startswith('{"')), {})
     if code:
         message = result.get("error", f"Its process ended with code {code}. {''.join(lines[-1:])}")
         raise (AirflowFailException if code == STOP else Unavailable)(message)
@@ -66,8 +66,9 @@ def run_options(context: Any) -> list[str]:
     form, run = dict(context["params"]), context["dag_run"]
     day = (run.logical_date or run.run_after).astimezone(UTC).date()
     # The form fills in the logical date with the present, which says nothing of the logs.
-    if run.run_type in ("scheduled", "backfill") or day != run.run_after.astimezone(UTC).date():
-        form["as_of"] = form["as_of"] or day
+    chosen = not form["as_of"] and day != run.run_after.astimezone(UTC).date()
+    if chosen or run.run_type in ("scheduled", "backfill"):
+        form["as_of"] = day
     waived = [f"--waive={check}" for check in (form["waive"] or "").replace(",", " ").split()]
     return options_from(form, "as_of", "logs", "tracks", "preset", "reason") + waived
 
@@ -75,7 +76,7 @@ def run_options(context: Any) -> list[str]:
 @task.sensor(
     mode="reschedule",
     poke_interval=min(max(DEADLINE.total_seconds() / 10, 1), 300),
-    timeout=DEADLINE + timedelta(days=1),  # the deadline below comes first, and says more
+    timeout=2 * 86_400,  # the deadline below comes first, and says more
 )
 def wait_for_logs(**context: Any) -> bool:
     run = context["dag_run"]
@@ -163,7 +164,7 @@ with DAG(
             first = mapped.expand(chunk=numbers)
             first >> finished[name]
         first.set_upstream([finished[need] for need in needs])
-    version = publish(started["id"])
+    version: Any = publish(started["id"])
     version.set_upstream([end for end in finished.values() if not end.operator.downstream_task_ids])
     announce(version)
 

@@ -41,7 +41,7 @@ def run_demo(home: Path, today: date) -> Iterator[str]:
         yield "Make up 90 days of listening"
         with supervised(home / "airflow" / "logs", _environment(home)) as processes:
             # While Airflow starts, another core compiles the kernels, by a run that is thrown away.
-            rehearsal = ["run", home / "logs", "--set", f"home={home / 'rehearsal'}"]
+            rehearsal = ["run", str(home / "logs"), "--set", f"home={home / 'rehearsal'}"]
             processes.start("rehearsal", [sys.executable, "-P", "-m", "mcta_tasks", *rehearsal])
             migrate(processes)
             yield "Set up Airflow"

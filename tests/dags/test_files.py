@@ -1,0 +1,106 @@
+"""The DAG files, read in a process of their own, because importing Airflow changes logging."""
+
+import json
+import os
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from mcta_tasks.errors import MctaError
+from mcta_tasks.pipeline.plan import STEPS
+from mcta_tasks.settings.airflow import s3_variables
+from mcta_tasks.shipped_files import SHIPPED
+
+READ = """
+import importlib, json, os, sys
+from datetime import datetime
+from types import SimpleNamespace
+
+heavy = "polars numpy pandas pyarrow scipy numba gensim great_expectations lightgbm boto3 psycopg"
+sys.modules.update(dict.fromkeys(heavy.split()))
+import mcta_daily, mcta_evaluate, mcta_wiring
+
+def shape():
+    tasks = mcta_daily.dag.tasks
+    return {task.task_id: sorted(task.get_flat_relative_ids(upstream=True)) for task in tasks}
+
+def as_of(run_type, logical_date, **form):
+    form = dict.fromkeys(mcta_daily.dag.params) | form
+    logical_date = logical_date and datetime.fromisoformat(logical_date)
+    run_after = datetime.fromisoformat("2025-03-10T03:00Z")
+    run = SimpleNamespace(run_type=run_type, logical_date=logical_date, run_after=run_after)
+    return mcta_daily.run_options({"params": form, "dag_run": run})
+
+def outcome(code, *lines):
+    mcta_daily.run_module = lambda *_: (code, list(lines))
+    try:
+        return mcta_daily.act("publish")
+    except Exception as error:
+        return [type(error).__name__, str(error)]
+
+found = {
+    "shape": shape(),
+    "schedule": mcta_daily.dag.schedule,
+    "options": [as_of(*case, **form) for *case, form in json.loads(sys.argv[1])],
+    "outcomes": [outcome(65, '{"error": "a"}'), outcome(75, '{"error": "b"}'), outcome(-9)],
+}
+os.environ.update(MCTA_ENGINE_KIND="spark", MCTA_LOGS_PATH="logs")
+importlib.reload(mcta_wiring), importlib.reload(mcta_daily)
+print(json.dumps(found | {"spark": shape(), "schedule with logs": mcta_daily.dag.schedule}))
+"""
+OPTIONS = [
+    (["scheduled", "2025-03-10T03:00Z", {}], ["--as-of=2025-03-10"]),
+    (["backfill", "2025-03-02T03:00Z", {"as_of": "2025-01-01"}], ["--as-of=2025-03-02"]),
+    (["manual", None, {}], []),
+    (["manual", "2025-03-10T02:59Z", {}], []),
+    (["manual", "2025-03-05T00:00Z", {}], ["--as-of=2025-03-05"]),
+    (["manual", "2025-03-05T00:00Z", {"as_of": "2025-01-01"}], ["--as-of=2025-01-01"]),
+    (
+        ["manual", None, {"waive": "a, b", "reason": "--set x"}],
+        ["--reason=--set x", "--waive=a", "--waive=b"],
+    ),
+]
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    """What the files declare where none of the steps' libraries can be imported."""
+    folder = tmp_path_factory.mktemp("airflow")
+    environment = os.environ | {"AIRFLOW_HOME": str(folder), "PYTHONPATH": str(SHIPPED / "dags")}
+    command = [sys.executable, "-c", READ, json.dumps([case for case, _ in OPTIONS])]
+    return json.loads(subprocess.check_output(command, env=environment, cwd=folder).splitlines()[-1])
+
+
+def test_each_step_follows_its_inputs_and_its_chunks_and_comes_before_publishing(read):
+    for name, step in STEPS.items():
+        assert {"wait_for_logs", "start", *step.needs} <= set(read["shape"][name])
+        assert name in read["shape"]["publish"]
+        if step.chunked:
+            assert f"{name}_chunks" in read["shape"][name]
+            assert set(step.needs) <= set(read["shape"][f"{name}_chunks"])
+
+
+def test_with_spark_no_task_is_mapped(read):
+    assert read["spark"].keys() == {"wait_for_logs", "start", *STEPS, "publish", "announce"}
+
+
+def test_the_dag_is_scheduled_only_once_it_has_logs(read):
+    assert (read["schedule"], read["schedule with logs"]) == (None, "0 3 * * *")
+
+
+def test_a_run_is_as_of_the_date_that_somebody_chose(read):
+    assert read["options"] == [expected for _, expected in OPTIONS]
+
+
+def test_only_a_failure_that_cannot_pass_stops_the_retries(read):
+    stopped, unavailable, killed = read["outcomes"]
+    assert stopped == ["AirflowFailException", "a"] and unavailable == ["Unavailable", "b"]
+    assert killed[0] == "Unavailable" and "-9" in killed[1]
+
+
+def test_a_connection_with_a_role_is_refused_and_not_used_as_someone_else():
+    connection = SimpleNamespace(conn_id="aws", login="a", password="b", extra_dejson={"role_arn": "c"})
+    with pytest.raises(MctaError, match="role_arn"):
+        s3_variables(connection)

@@ -11,7 +11,7 @@ from mcta_tasks.pipeline.gates.judge import failures_in
 from mcta_tasks.pipeline.plan import STEPS
 from mcta_tasks.pipeline.pruning import prune
 from mcta_tasks.pipeline.report import recording_failure, report_of, warnings_in
-from mcta_tasks.pipeline.reservations import release
+from mcta_tasks.pipeline.reservations import release, reserve
 from mcta_tasks.pipeline.run import Run, start_run
 from mcta_tasks.pipeline.walk import build
 from mcta_tasks.serving.database import Database
@@ -44,7 +44,9 @@ def begin(
 ) -> Run:
     enforce(settings)
     with recording_failure(settings, as_of):
-        return freeze(start_run(settings, as_of, today, waivers))
+        run = freeze(start_run(settings, as_of, today, waivers))
+    reserve(settings, run.folders)
+    return run
 
 
 def publish(run: Run) -> Published:

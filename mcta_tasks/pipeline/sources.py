@@ -19,6 +19,7 @@ from mcta_tasks.pipeline.erasure import Erasures, stop_if_overtaken
 from mcta_tasks.pipeline.reservations import reserve
 from mcta_tasks.settings import Settings
 from mcta_tasks.store import File, list_files, open_place
+from mcta_tasks.store.format import FORMAT
 from mcta_tasks.store.keys import key_of
 from mcta_tasks.store.receipts import read_receipt, sizes_under, write_frames, write_receipt
 
@@ -94,7 +95,7 @@ def freeze_tracks(settings: Settings, erasures: Erasures) -> str | None:
 
 def _folder(content: File | list[File], settings: Settings, erasures: Erasures) -> str:
     reading = settings.logs.model_dump(exclude={"path", "tracks"})
-    return f"{SOURCES}/{erasures.key}-{key_of(VERSION, content, reading, erasures.key)}"
+    return f"{SOURCES}/{erasures.key}-{key_of(VERSION, FORMAT, content, reading, erasures.key)}"
 
 
 def _named_day(file: File) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mcta_tasks.errors import MctaError
+from mcta_tasks.pipeline.plan import MADE_BY
 from mcta_tasks.settings import Settings
 from mcta_tasks.shipped_files import SHIPPED
 
@@ -56,9 +57,10 @@ def _paths(settings: Settings) -> dict[str, Path]:
     paths = {path.stem: path for path in (SHIPPED / "expectations").glob("*.json")}
     if folder := settings.gates.suites:
         own = {path.stem: path for path in Path(folder).expanduser().glob("*.json")}
-        if not own or own.keys() - paths.keys():
+        names = paths.keys() | MADE_BY.keys()
+        if not own or own.keys() - names:
             raise MctaError(
-                f"gates.suites: {folder} must hold suites, each named as one of {', '.join(sorted(paths))}, "
+                f"gates.suites: {folder} must hold suites, each named as one of {', '.join(sorted(names))}, "
                 "followed by .json."
             )
         paths |= own

@@ -1,0 +1,94 @@
+"""A small made-up service, and ways to run it and to look at what it serves."""
+
+import shutil
+from datetime import date, timedelta
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from mcta_tasks.demo.logs import write_demo_logs
+from mcta_tasks.pipeline.publish import run_day
+from mcta_tasks.serving.database import Database
+from mcta_tasks.serving.versions import list_versions
+from mcta_tasks.settings import load_settings
+
+AS_OF = date(2025, 3, 1)
+TODAY = AS_OF + timedelta(30)
+QUICK = {"ranker.method": "blend", "embedding.sightings": 50, "embedding.size": 16, "lists.mixes": 1}
+SCRATCH = TemporaryDirectory(prefix="mcta-tests-")
+
+
+def day(n):
+    return AS_OF + timedelta(n)
+
+
+@cache
+def demo(listeners=40):
+    """Twenty daily files, the last for the day before AS_OF. Do not change them."""
+    folder = Path(SCRATCH.name, str(listeners))
+    write_demo_logs(folder, AS_OF, listeners, days=20)
+    return folder / "logs"
+
+
+def own_logs(listeners=40):
+    return Path(shutil.copytree(demo(listeners), "logs")).absolute()
+
+
+def rewrite(path, change):
+    change(pl.read_parquet(path)).write_parquet(path)
+
+
+def service(logs=None, **changes):
+    """Settings, named as in `store__url`."""
+    given = {"logs.path": str(logs or demo()), "engine.kind": "inline", **QUICK}
+    return load_settings(given=given | {name.replace("__", "."): value for name, value in changes.items()})
+
+
+def options(**changes):
+    given = QUICK | {name.replace("__", "."): value for name, value in changes.items()}
+    return [f"--set={name}={value}" for name, value in given.items()]
+
+
+@cache
+def _published_once():
+    settings = service(home=Path(SCRATCH.name, "home"))
+    run_day(settings, AS_OF, TODAY)
+    return settings
+
+
+def published(**changes):
+    """Settings for a copy of a home in which the demo's logs are published as of AS_OF."""
+    shutil.copytree(_published_once().home, ".mcta")
+    return service(**changes)
+
+
+def undisturbed():
+    return served(_published_once())
+
+
+def database(settings):
+    return Database(settings.database_url)
+
+
+def current(settings):
+    return next((version for version in list_versions(database(settings)) if version.current), None)
+
+
+def served(settings):
+    rows = database(settings).rows("SELECT user_id, list, rank, track_id, reason FROM recommendations")
+    return sorted(map(tuple, rows))
+
+
+def tamper(monkeypatch, step, change):
+    """Pass the step's first table through `change`, as a fault in it would."""
+    module = import_module(f"mcta_tasks.pipeline.steps.{step}")
+    work = getattr(module, step)
+
+    def faulty(*arguments):
+        made = work(*arguments)
+        return (change(made[0]), *made[1:]) if isinstance(made, tuple) else change(made)
+
+    monkeypatch.setattr(module, step, faulty)

@@ -1,0 +1,93 @@
+import io
+import shutil
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from mcta_tasks.errors import MctaError, Unavailable
+from mcta_tasks.pipeline import actions
+from mcta_tasks.pipeline.erasure import enforce, forget
+from mcta_tasks.pipeline.frozen import reopen
+from mcta_tasks.pipeline.publish import run_day
+from mcta_tasks.serving.versions import rollback
+from mcta_tasks.store import open_place
+from tests.pipeline.service import AS_OF, TODAY, current, database, day, published, served, service, tamper
+
+GONE = "listener-007"
+
+
+def traces(settings):
+    """The stored files and served rows that have the listener's id."""
+    store, found = open_place(settings.store_url), []
+    for file in store.files():
+        data = store.read(file.name)
+        if file.name.endswith(".parquet"):
+            data = pl.read_parquet(io.BytesIO(data)).select(pl.col(pl.String)).write_json().encode()
+        found += [file.name] * (GONE.encode() in data)
+    return found + list(database(settings).rows("SELECT 1 FROM mcta_listeners WHERE user_id = :u", u=GONE))
+
+
+@pytest.mark.parametrize("servers", [False, pytest.param(True, marks=pytest.mark.full)])
+def test_no_later_run_backfill_or_rollback_brings_a_listener_back(servers, request):
+    settings = service()
+    if servers:
+        bucket, url = (
+            request.getfixturevalue("s3").new_bucket(),
+            request.getfixturevalue("postgres").new_database(),
+        )
+        settings = service(store__url=bucket, serving__url=url)
+    run_day(settings, day(-1), TODAY)
+    others = [row for row in served(settings) if row[0] != GONE]
+    assert traces(settings)
+
+    assert forget(settings, [f" {GONE}", "nobody"]) == 1
+    assert not traces(settings) and served(settings) == others
+    with pytest.raises(MctaError, match="a listener was forgotten"):
+        reopen(settings, current(settings))
+    assert [run_day(settings, day(n), TODAY).listeners for n in (0, -2)] == [39, 39]
+    rollback(database(settings))
+    assert not traces(settings) and served(settings) == others
+
+
+def test_a_run_under_way_stops_and_leaves_nothing_and_its_retry_goes_on(monkeypatch):
+    settings = service()
+    run_id = actions.start(settings, AS_OF, TODAY, {})["id"]
+    with monkeypatch.context() as patch:
+        tamper(
+            patch,
+            "score",
+            lambda listeners: (GONE in listeners["user_id"] and forget(settings, [GONE]), listeners)[1],
+        )
+        with pytest.raises(Unavailable, match="forgotten while this run was under way"):
+            actions.finish(settings, run_id, "score")
+    assert not traces(settings)
+    assert actions.part(settings, run_id, "score", 0) == {"made": False}
+    assert actions.publish(settings, run_id)["listeners"] == 39 and not traces(settings)
+
+
+def test_the_store_repairs_a_restored_database():
+    settings = published()
+    backup = Path(".mcta/serving.db").read_bytes()
+    forget(settings, [GONE])
+    assert GONE.encode() in backup and GONE.encode() not in Path(".mcta/serving.db").read_bytes()
+    Path(".mcta/serving.db").write_bytes(backup)
+    assert traces(settings)
+    enforce(settings)
+    assert not traces(settings)
+
+
+def test_the_database_repairs_a_restored_store():
+    settings = published()
+    shutil.copytree(".mcta/store", "backup")
+    forget(settings, [GONE])
+    shutil.rmtree(".mcta/store")
+    shutil.move("backup", ".mcta/store")
+    assert run_day(settings, AS_OF, TODAY).listeners == 39 and not traces(settings)
+
+
+def test_the_command_says_what_it_did_and_repeats_no_id(mcta):
+    settings = published()
+    said = mcta("forget", GONE, "misspelt").stdout
+    assert "Forgot 2 listeners" in said and "No version had lists for 1" in said and GONE not in said
+    assert not traces(settings)

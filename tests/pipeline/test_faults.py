@@ -1,0 +1,209 @@
+"""Each fault ends in a clear error or a right result, and the next run gives an undisturbed one's lists."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import polars as pl
+import psutil
+import pytest
+
+from mcta_tasks.errors import MctaError, Unavailable
+from mcta_tasks.pipeline import actions, sources
+from mcta_tasks.pipeline.plan import STEPS
+from mcta_tasks.pipeline.publish import run_day
+from mcta_tasks.pipeline.steps import score
+from mcta_tasks.serving.versions import list_versions
+from mcta_tasks.store import open_place
+from tests.pipeline.service import (
+    AS_OF,
+    QUICK,
+    TODAY,
+    current,
+    database,
+    day,
+    demo,
+    options,
+    own_logs,
+    published,
+    rewrite,
+    served,
+    service,
+    tamper,
+    undisturbed,
+)
+from tests.servers import wait_until
+
+LAST = f"{day(-1)}.parquet"
+
+
+@pytest.fixture
+def remote(s3, postgres):
+    return {"store__url": f"{s3.new_bucket()}/store", "serving__url": postgres.new_database()}
+
+
+def recovers(settings):
+    return run_day(settings, AS_OF, TODAY).current and served(settings) == undisturbed()
+
+
+@contextmanager
+def running(as_of=AS_OF, **changes):
+    arguments = ["run", demo(), "--as-of", as_of, *options(**changes)]
+    command = [sys.executable, "-m", "mcta_tasks", *map(str, arguments)]
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                process.kill()
+
+
+def busy_workers(process):
+    wait_until(lambda: any(Path(".mcta").glob("store/sources/*/receipt.json")), 300)
+    return [child for child in process.children() if "popen_loky" in " ".join(child.cmdline())]
+
+
+def ended(processes):
+    return wait_until(
+        lambda: all(not p.is_running() or p.status() == psutil.STATUS_ZOMBIE for p in processes)
+    )
+
+
+@pytest.mark.full
+def test_kill_9_in_every_step_and_in_publishing_leaves_yesterdays_lists(remote):
+    settings = service(**remote)
+    run_day(settings, day(-1), TODAY)
+    yesterdays = served(settings)
+    given = QUICK | remote | {"logs.path": own_logs(), "engine.kind": "inline"}
+    environment = os.environ | {f"MCTA_{n.replace('.', '_').upper()}": str(v) for n, v in given.items()}
+    places = ["sources/", *(f"steps/{name}/" for name in STEPS), "loading", "going live"]
+    command = [sys.executable, "-m", "tests.pipeline.killed_runs", *places]
+    done = subprocess.run(
+        command, env=environment, cwd=Path(__file__).parents[2], capture_output=True, text=True
+    )
+    assert done.stdout.split() == [str(-signal.SIGKILL)] * len(places), done.stderr
+    assert served(settings) == yesterdays
+    assert recovers(service("logs", **remote)) and len(list_versions(database(settings))) == 2
+
+
+@pytest.mark.full
+def test_a_killed_worker_is_a_clear_error():
+    with running() as process:
+        busy_workers(process)[0].kill()
+        said = process.communicate()[1]
+    assert process.returncode and "A worker process died" in said and "Traceback" not in said
+    assert recovers(service())
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("how", ["Ctrl-C", "kill -9"])
+def test_workers_end_with_their_parent(how):
+    with running() as process:
+        workers = busy_workers(process)
+        os.killpg(process.pid, signal.SIGINT) if how == "Ctrl-C" else process.kill()
+        assert workers and ended(workers)
+        assert process.wait() and "Traceback" not in process.communicate()[1]
+    assert recovers(service())
+
+
+@pytest.mark.full
+def test_s3_going_away_in_a_scan_is_unavailable_until_it_is_back(remote, s3, monkeypatch):
+    scan = score._numbered_log
+    with ExitStack() as outage, monkeypatch.context() as patch:
+        patch.setattr(
+            score, "_numbered_log", lambda *given: (outage.enter_context(s3.down()), scan(*given))[1]
+        )
+        with pytest.raises(Unavailable, match="Cannot reach s3://"):
+            run_day(service(**remote), AS_OF, TODAY)
+    assert recovers(service(**remote))
+
+
+@pytest.mark.full
+def test_the_database_going_away_is_unavailable_until_it_is_back(remote, postgres, monkeypatch):
+    with ExitStack() as outage, monkeypatch.context() as patch:
+        tamper(patch, "merge", lambda merged: (outage.enter_context(postgres.down()), merged)[1])
+        with pytest.raises(Unavailable, match="The database postgresql://127.0.0.1"):
+            run_day(service(**remote), AS_OF, TODAY)
+    assert recovers(service(**remote))
+
+
+@pytest.mark.full
+def test_a_disk_that_takes_no_more_is_a_clear_error(mcta):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    said = mcta("run", demo(), *options(engine__kind="inline"), fails=True, preexec_fn=limit).stderr
+    assert "Cannot write to the store" in said and not list(Path(".mcta").rglob("*.draft"))
+    assert recovers(service())
+
+
+@pytest.mark.full
+def test_runs_at_once_on_one_home_make_one_version_a_day_and_the_newest_is_current(database_url):
+    shared = {"serving__url": database_url, "engine__kind": "inline", "store__keep_days": 0}
+    with running(**shared) as one, running(day(-1), **shared) as other:
+        run_day(service(**shared | {"store__keep_days": 3}), AS_OF, TODAY)
+        said = [process.communicate()[1] for process in (one, other)]
+    assert (one.returncode, other.returncode) == (0, 0), said
+    settings = service(**shared)
+    assert [(v.as_of, v.current) for v in list_versions(database(settings))] == [
+        (AS_OF, True),
+        (day(-1), False),
+    ]
+    assert served(settings) == undisturbed()
+
+
+@pytest.mark.full
+def test_logs_beyond_the_first_thousand_objects_are_read(remote, s3):
+    bucket = open_place(f"{s3.new_bucket()}/logs")
+    files = {f"0/{n}.crc": b"" for n in range(1000)} | {p.name: p.read_bytes() for p in demo().iterdir()}
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(bucket.write, files, files.values()))
+    assert recovers(service(bucket.url(""), **remote))
+
+
+def test_a_truncated_log_is_named_and_can_be_excluded():
+    logs = own_logs()
+    (logs / "extra.parquet").write_bytes((logs / LAST).read_bytes()[:500])
+    with pytest.raises(MctaError, match="add 'extra.parquet' to exclude.files"):
+        run_day(service(logs), AS_OF, TODAY)
+    assert recovers(service(logs, exclude__files=["extra*"]))
+
+
+@pytest.mark.parametrize("change", [Path.unlink, lambda path: rewrite(path, pl.DataFrame.reverse)])
+def test_a_log_that_changes_or_vanishes_after_the_listing_asks_for_a_retry(change, monkeypatch):
+    logs, find = own_logs(), sources.find_logs
+    monkeypatch.setattr(sources, "find_logs", lambda *given: (find(*given), change(logs / LAST))[0])
+    with pytest.raises(Unavailable, match=f"{LAST} changed or vanished"):
+        run_day(service(logs), AS_OF, TODAY)
+    assert not current(service())
+
+
+def test_truncated_outputs_are_made_again():
+    settings = published(serving__url="sqlite:///another.db")
+    for pattern in [
+        "sources/*/log.parquet",
+        "steps/score/*/events-1.parquet",
+        "steps/*/*/manifest.json",
+        "steps/recommend/*/lists-0.parquet",
+        "steps/chart/*/verdict*",
+    ]:
+        os.truncate(next(Path(".mcta/store").glob(pattern)), 3)
+    assert recovers(settings)
+
+
+@pytest.mark.parametrize("pattern", ["sources/*/log.parquet", "steps/score/*/scores-0.parquet"])
+def test_an_output_overwritten_with_zeros_is_a_clear_error_and_the_retry_makes_it_again(pattern):
+    settings = published(serving__url="sqlite:///another.db")
+    run_id = actions.start(settings, AS_OF, TODAY, {})["id"]
+    shutil.rmtree(".mcta/store/steps/score" if "sources" in pattern else ".mcta/store/steps/cluster")
+    path = next(Path(".mcta/store").glob(pattern))
+    path.write_bytes(bytes(path.stat().st_size))
+    with pytest.raises(Unavailable, match="was damaged"):
+        actions.publish(settings, run_id)
+    assert actions.publish(settings, run_id)["moved"] and served(settings) == undisturbed()

@@ -1,0 +1,122 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from mcta_tasks import tables
+from mcta_tasks.errors import MctaError
+from mcta_tasks.pipeline import task
+from mcta_tasks.pipeline.frozen import reopen
+from mcta_tasks.pipeline.plan import STEPS
+from mcta_tasks.pipeline.publish import run_day
+from mcta_tasks.serving.versions import list_versions, promote, rollback
+from tests.pipeline.service import (
+    AS_OF,
+    TODAY,
+    current,
+    database,
+    day,
+    demo,
+    options,
+    own_logs,
+    published,
+    served,
+    service,
+    undisturbed,
+)
+
+
+def act(*arguments, **settings):
+    return task.perform([*map(str, arguments), *options(engine__kind="inline", **settings)])
+
+
+def test_a_version_reports_every_step_and_its_run_can_be_reopened():
+    settings = published()
+    version = current(settings)
+    assert [(step["name"], step["reused"]) for step in version.report["steps"]] == [(n, False) for n in STEPS]
+    assert "listener-" not in json.dumps(version.report)
+    other = settings.changed({"lists.length": 7})
+    assert len(reopen(other, version).read(tables.LISTENERS)) == version.listeners == 40
+
+    assert run_day(other, AS_OF, TODAY).moved
+    assert [step["name"] for step in current(other).report["steps"] if not step["reused"]] == ["recommend"]
+
+
+def test_the_same_run_again_makes_no_version_and_imports_nothing_slow():
+    published()
+    arguments = ["run", demo(), "--json", "--as-of", AS_OF, *options()]
+    command = [sys.executable, "-X", "importtime", "-m", "mcta_tasks", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    result = json.loads(done.stdout)
+    assert (result["version"], result["moved"], result["current"]) == (1, False, True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "polars" in imported and not imported & {
+        "great_expectations",
+        "numba",
+        "pyarrow",
+        "loky",
+        "airflow",
+    }
+
+
+def test_a_retry_does_not_undo_a_rollback_and_a_hold_keeps_newer_versions_waiting():
+    settings = published()
+    changed = settings.changed({"lists.length": 7})
+    run_day(changed, AS_OF, TODAY)
+    rollback(database(settings), hold=True)
+    assert "rolled back" in run_day(changed, AS_OF, TODAY).why
+    waiting = run_day(settings.changed({"lists.length": 9}), AS_OF, TODAY)
+    assert not waiting.current and "hold" in waiting.why and served(settings) == undisturbed()
+    promote(database(settings))
+    assert current(settings).number == waiting.version
+
+
+def test_tasks_publish_the_same_lists_and_freeze_neither_later_files_nor_secrets():
+    logs, private = (
+        own_logs(),
+        {"exclude__accounts": '["a-tester"]', "serving__token": "a-secret-of-16-letters"},
+    )
+    started = act("start", "--logs", logs, "--as-of", AS_OF, **private)
+    frozen = Path(f".mcta/store/runs/{started['id']}/run.json").read_text()
+    assert "a-tester" not in frozen and "a-secret" not in frozen
+    (logs / f"{day(-1)}.parquet").unlink()
+    for name, step in STEPS.items():
+        for n in range(started["chunks"] * step.chunked):
+            assert act("part", started["id"], name, n, **private) == {"made": True}
+        assert "warnings" in act("finish", started["id"], name, **private)
+    assert [act("publish", started["id"], **private)["moved"] for _ in range(2)] == [True, False]
+    assert served(service()) == undisturbed()
+
+
+def test_logs_have_arrived_when_the_day_has_more_than_strays():
+    def arrived(as_of, *more, logs=None):
+        return act("arrived", "--logs", logs or demo(), "--as-of", as_of, *more)["arrived"]
+
+    assert arrived(AS_OF) and not arrived(day(1)) and not arrived(AS_OF, logs="not-there-yet")
+    assert arrived(day(1), "--waive", "missing_logs", "--reason", "The feed is down.")
+    logs = own_logs()
+    (logs / "late.csv").write_text(f"user_id,track_id,timestamp\na,b,{AS_OF} 00:00:03\n")
+    assert not arrived(day(1), logs=logs)
+
+
+@pytest.mark.full
+def test_a_task_exits_with_a_code_that_says_whether_to_retry():
+    def exit_of(*arguments):
+        done = subprocess.run(
+            [sys.executable, "-m", task.__name__, *arguments], capture_output=True, text=True
+        )
+        return done.returncode, json.loads(done.stdout)["retry"]
+
+    Path("a-file").touch()
+    assert exit_of("publish", "no-such-run") == (task.STOP, False)
+    assert exit_of("start", "--logs", demo(), "--set", "store.url=a-file/store") == (task.RETRY, True)
+
+
+def test_a_store_of_a_newer_release_is_refused_and_left_alone():
+    settings = published()
+    Path(".mcta/store/format").write_text("2")
+    with pytest.raises(MctaError, match="has format 2.*Upgrade"):
+        run_day(settings, day(-1), TODAY)
+    assert len(list_versions(database(settings))) == 1

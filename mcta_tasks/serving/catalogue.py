@@ -1,5 +1,6 @@
 """Turns a version's packed items into tracks and reasons. Each is fetched once, when it is first needed."""
 
+from collections.abc import Container, Iterable
 from datetime import date, datetime
 from functools import cache, cached_property
 from struct import Struct
@@ -17,6 +18,7 @@ PACKED = Struct("<4s4s4sH")
 """`edition.ITEM`, with the codes left as the bytes that the tables are keyed by."""
 TRACKS = """SELECT code, track_id, title, artist,
     EXISTS (SELECT 1 FROM mcta_blocked b WHERE b.track_id = t.track_id) FROM mcta_tracks t"""
+PHRASES = "SELECT code, text FROM mcta_phrases"
 
 
 class Item(TypedDict):
@@ -34,8 +36,8 @@ class Catalogue:
     def __init__(self, line: Line, version: int, as_of: date, made_at: str) -> None:
         self.line, self.version, self.as_of = line, version, as_of
         self.made_at = datetime.fromisoformat(made_at)
-        self._tracks: dict[bytes, list[Any]] = {}
-        self._phrases: dict[bytes, list[Any]] = {}
+        self._tracks: dict[bytes, tuple[str, str | None, str | None, bool]] = {}
+        self._phrases: dict[bytes, str] = {}
 
     def rows(self, sql: str, **values: Any) -> list[Any]:
         return self.line.rows(sql, version=self.version, **values)
@@ -46,8 +48,8 @@ class Catalogue:
             return self._unpack(packed, n)
         except KeyError:
             tracks, reasons, alsos, _ = zip(*PACKED.iter_unpack(packed), strict=True)
-            self._fetch(self._tracks, TRACKS, {*tracks})
-            self._fetch(self._phrases, "SELECT code, text FROM mcta_phrases", {*reasons, *alsos})
+            self._tracks |= {row[0]: row[1:] for row in self._fetch(TRACKS, tracks, self._tracks)}
+            self._phrases.update(self._fetch(PHRASES, reasons + alsos, self._phrases))
             return self._unpack(packed, n)
 
     def trending(self, n: int) -> list[Item]:
@@ -74,20 +76,20 @@ class Catalogue:
                     "title": title,
                     "artist": artist,
                     "score": _share(score),
-                    "reason": phrases[reason][0] + phrases[also][0],
+                    "reason": phrases[reason] + phrases[also],
                 }
             )
             if rank == n:
                 break
         return items
 
-    def _fetch(self, known: dict[bytes, list[Any]], select: str, codes: set[bytes]) -> None:
-        if missing := {f"c{place}": code for place, code in enumerate(c for c in codes if c not in known)}:
-            marks = ", ".join(f":{name}" for name in missing)
-            rows = self.rows(f"{select} WHERE version = :version AND code IN ({marks})", **missing)
-            if len(rows) < len(missing):
-                raise Unavailable(f"Version {self.version} was pruned while it was being read. Try again.")
-            known.update((code, fields) for code, *fields in rows)
+    def _fetch(self, select: str, codes: Iterable[bytes], known: Container[bytes]) -> list[Any]:
+        missing = {f"c{place}": code for place, code in enumerate({c for c in codes if c not in known})}
+        where = f"WHERE version = :version AND code IN ({', '.join(f':{name}' for name in missing)})"
+        rows = self.rows(f"{select} {where}", **missing) if missing else []
+        if len(rows) < len(missing):
+            raise Unavailable(f"Version {self.version} was pruned while it was being read. Try again.")
+        return rows
 
 
 @cache

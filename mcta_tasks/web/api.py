@@ -2,21 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from functools import lru_cache
 from typing import Annotated, Any, Literal
 
-import msgspec
-from fastapi import APIRouter, Query, Request, Response
-from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
-from starlette.datastructures import QueryParams
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, ConfigDict, Field
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.serving import neighbours
 from mcta_tasks.serving.catalogue import Item
 from mcta_tasks.serving.database import NothingPublished
 from mcta_tasks.serving.reading import Ask, Listing, OwnList, Reader
-from mcta_tasks.web.batches import Batches
 from mcta_tasks.web.parameters import MAX_PLAYED, Count, Name
 
 LIST_PATH = "/v1/users/{user_id:path}/recommendations"
@@ -69,7 +64,6 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
     422: {"model": Problem, "description": "A bad parameter."},
     503: {"model": Problem, "description": "The database is down, or nothing is published yet."},
 }
-NAME = TypeAdapter[str](Name)
 
 
 def health_of(reader: Reader) -> Health:
@@ -81,27 +75,6 @@ def health_of(reader: Reader) -> Health:
         return Health("unavailable")
     age = datetime.now(UTC) - current.made_at
     return Health("ok", current.version, current.as_of, round(age.total_seconds()))
-
-
-class ListEndpoint:
-    """The busiest route. It checks its own parameters, since FastAPI's way costs more than the query."""
-
-    def __init__(self, reader: Reader) -> None:
-        self._batches = Batches(reader)
-
-    async def recommendations(self, request: Request) -> Response:
-        try:
-            user_id = NAME.validate_python(request.path_params["user_id"])
-            query = _list_query(request.scope["query_string"])
-        except ValidationError as error:
-            raise RequestValidationError(error.errors()) from None
-        listing = await self._batches.recommend(Ask(user_id, query.list, query.as_of, query.n))
-        return Response(msgspec.json.encode(listing), media_type="application/json")
-
-
-@lru_cache(maxsize=256)
-def _list_query(text: bytes) -> ListQuery:
-    return ListQuery.model_validate({name: value for name, value in QueryParams(text).items() if value})
 
 
 def api_routes(reader: Reader) -> APIRouter:

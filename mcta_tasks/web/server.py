@@ -1,5 +1,6 @@
 """`mcta serve`: the API and the pages behind one guard."""
 
+import gc
 import socket
 from importlib.metadata import version
 
@@ -14,11 +15,12 @@ from mcta_tasks.errors import MctaError
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.reading import Reader
 from mcta_tasks.settings import Settings
-from mcta_tasks.web.api import LIST_PATH, ListEndpoint, api_routes
+from mcta_tasks.web.api import api_routes
 from mcta_tasks.web.guard import Guard, is_loopback
 from mcta_tasks.web.metrics import Metrics
 from mcta_tasks.web.pages import NO_TELEMETRY, page_routes
 from mcta_tasks.web.parameters import MAX_BODY_BYTES, status_of
+from mcta_tasks.web.shortcut import ListShortcut
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -34,13 +36,11 @@ def create_app(settings: Settings) -> FastAPI:
         dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],  # for OpenAPI: Guard checks it
         exception_handlers={MctaError: _failure, RequestValidationError: _bad_request},
     )
-    # First, so that it answers instead of the equal route that OpenAPI describes. A reader of its own
-    # keeps it from waiting for other routes' queries.
-    app.add_route(LIST_PATH, ListEndpoint(Reader(db)).recommendations, include_in_schema=False)
     app.include_router(api_routes(reader))
     app.get("/metrics", response_class=PlainTextResponse)(metrics.metrics)
     app.include_router(page_routes(lambda: settings))
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
+    app.add_middleware(ListShortcut, reader=Reader(db))  # its own, so as not to wait for other routes
     app.add_middleware(Guard, token=token.get_secret_value() if token else None)
     app.add_middleware(metrics.timing)
     return app
@@ -63,6 +63,7 @@ def run_server(settings: Settings, app: FastAPI | None = None) -> None:
         raise MctaError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
     address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     print(f"The pages are at {address}/ and the API is described at {address}/openapi.json", flush=True)
+    gc.freeze()  # or each full collection walks all that was imported
     uvicorn.Server(config).run([listener])
 
 
@@ -71,5 +72,5 @@ async def _failure(_: Request, error: MctaError) -> JSONResponse:
 
 
 async def _bad_request(_: Request, error: RequestValidationError) -> JSONResponse:
-    problems = (f"{'.'.join(map(str, e['loc'])) or 'user_id'}: {e['msg']}." for e in error.errors())
+    problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}." for e in error.errors())
     return JSONResponse({"detail": " ".join(problems).encode(errors="replace").decode()}, 422)

@@ -4,6 +4,7 @@ import pytest
 
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.reading import Reader
+from tests.servers import Postgres
 
 
 @pytest.fixture
@@ -15,3 +16,10 @@ def db(database_url):
 def reader(db):
     with closing(Reader(db)) as reader:
         yield reader
+
+
+@pytest.fixture
+def own_postgres():
+    """Stopping the shared server would first write every other test's database to disk."""
+    with Postgres.running() as server:
+        yield server

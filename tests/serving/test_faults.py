@@ -139,12 +139,12 @@ def test_the_documented_role_reads_every_later_version_and_cannot_write(postgres
 
 
 @pytest.mark.full
-def test_postgresql_going_away_is_unavailable_until_it_is_back(postgres):
-    db = Database(postgres.new_database().replace("postgres@", "postgres:hunter2@"))
+def test_postgresql_going_away_is_unavailable_until_it_is_back(own_postgres):
+    db = Database(own_postgres.new_database().replace("postgres@", "postgres:hunter2@"))
     publish(db, 1)
     with closing(Reader(db)) as reader, closing(Reader(db)) as idle:
         assert reader.catalogue().version == idle.catalogue().version == 1
-        with postgres.down():
+        with own_postgres.down():
             for use in (reader.catalogue, lambda: publish(db, 2)):
                 with pytest.raises(Unavailable) as failure:
                     use()

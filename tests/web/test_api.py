@@ -1,13 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
-import pytest
 from fastapi.testclient import TestClient
 
 from mcta_tasks.serving.takedowns import block, erase
 from mcta_tasks.serving.versions import rollback
 from mcta_tasks.settings import Settings
 from mcta_tasks.web.server import create_app
+from tests.servers import free_port
 from tests.serving.editions import ODD_ID, digest, forgotten, frame, lists_of, publish
 
 LIST = "/v1/users/7/recommendations"
@@ -114,11 +114,10 @@ def test_a_token_is_asked_for_everywhere_but_health():
     assert client.get("/", auth=("anyone", TOKEN)).is_success
 
 
-@pytest.mark.full
-def test_a_database_that_is_down_is_a_503_without_the_password(postgres):
-    url = postgres.new_database().replace("postgres@", "postgres:hunter2@")
+def test_a_database_that_is_down_is_a_503_without_the_password():
+    url = f"postgresql://mcta:hunter2@127.0.0.1:{free_port()}/mcta"
     app = create_app(Settings().changed({"serving.url": url}))
-    with TestClient(app, base_url="http://localhost") as client, postgres.down():
+    with TestClient(app, base_url="http://localhost") as client:
         for path in (LIST, "/v1/users/7/mixes", "/health", "/", "/listener"):
             response = client.get(path)
             assert response.status_code == 503 and "hunter2" not in response.text

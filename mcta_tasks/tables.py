@@ -144,7 +144,7 @@ SHORTLISTS = Table(
 RANKERS = Table(
     "rankers",
     "a trained ranker, `familiar` or `new`; there is none where a blend takes over",
-    {"name": pl.String, "model": pl.String, "listeners": pl.Int64, "slope": pl.Float64, "base": pl.Float64},
+    {"name": pl.String, "model": pl.String, "trees": pl.String},
 )
 LISTS = Table(
     "lists",
@@ -162,4 +162,4 @@ LISTS = Table(
     },
     personal=True,
 )
-PHRASES = Table("phrases", "a piece of a reason, used in a chunk", {"phrase": pl.UInt32, "text": pl.String})
+PHRASES = Table("phrases", "a piece of a reason that a chunk uses", {"phrase": pl.UInt32})

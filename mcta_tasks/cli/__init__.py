@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from mcta_tasks.cli import airflow, evaluate, lists, logs, operate, published, run
+from mcta_tasks.cli import airflow, evaluate, explain, lists, logs, operate, published, run
 from mcta_tasks.errors import MctaError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (run, lists, published, logs, evaluate, operate, airflow):
+for group in (run, lists, explain, published, logs, evaluate, operate, airflow):
     app.add_typer(group.app)
 
 

@@ -1,14 +1,12 @@
 """Ragged arrays: the rows of group g are `starts[g]` up to `starts[g + 1]`."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numba import njit
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Array = NDArray[Any]
-kernel = njit(cache=True, error_model="numpy")
+from mcta_tasks.model.kernels import Array, kernel
 
 
 class Ragged(NamedTuple):
@@ -17,13 +15,19 @@ class Ragged(NamedTuple):
 
     @classmethod
     def of(cls, lists: pl.Series) -> "Ragged":
-        values = lists.to_arrow().flatten().to_numpy(zero_copy_only=False, writable=True)
-        return cls(starts_of(lists.list.len()), values)
+        values = lists.explode(empty_as_null=False, keep_nulls=False)
+        return cls(starts_of(lists.list.len()), values.to_numpy(writable=True))
 
     def series(self) -> pl.Series:
         import pyarrow as pa
 
-        return pl.Series(pa.LargeListArray.from_arrays(self.starts, self.values))
+        # Built from buffers, since pyarrow's other constructors import pandas.
+        kind, data = pa.from_numpy_dtype(self.values.dtype), pa.py_buffer(np.ascontiguousarray(self.values))
+        values = pa.Array.from_buffers(kind, len(self.values), [None, data])
+        buffers = [None, pa.py_buffer(self.starts)]
+        return pl.Series(
+            pa.Array.from_buffers(pa.large_list(kind), len(self.starts) - 1, buffers, children=[values])
+        )
 
 
 def starts_of(sizes: ArrayLike) -> Array:
@@ -71,43 +75,6 @@ def _deal(keys: Array, free: Array) -> Array:
         rows[free[keys[row]]] = row
         free[keys[row]] += 1
     return rows
-
-
-@njit(cache=True, fastmath=True)
-def dot(left: Array, i: int, right: Array, j: int) -> float:
-    total = np.float32(0)
-    for d in range(left.shape[1]):
-        total += left[i, d] * right[j, d]
-    return total  # type: ignore[return-value]
-
-
-@kernel
-def with_room(values: Array, needed: int) -> Array:
-    if needed <= len(values):
-        return values
-    larger = np.empty(2 * needed, values.dtype)
-    for i in range(len(values)):
-        larger[i] = values[i]
-    return larger
-
-
-@kernel
-def keep_best(items: Array, count: int, worth: Array, most: int) -> int:
-    """Move the `most` worthiest of `items[:count]` to the front, in no order, and say how many there are."""
-    low, high = 0, count
-    while low < most < high:
-        middle = (low + high) // 2
-        pivot, items[middle] = items[middle], items[high - 1]
-        bar, cut = worth[pivot], low
-        for i in range(low, high - 1):  # without branches, which would be mispredicted half the time
-            item = items[i]
-            items[i] = items[cut]
-            items[cut] = item
-            cut += (worth[item] > bar) | ((worth[item] == bar) & (item < pivot))
-        items[high - 1] = items[cut]
-        items[cut] = pivot
-        low, high = (cut + 1, high) if cut < most else (low, cut)
-    return min(count, most)
 
 
 def best_first(starts: Array, worth: Array) -> Array:

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, dot, has_vector, kernel, unit, with_room
+from mcta_tasks.model.arrays import Array, has_vector, unit
+from mcta_tasks.model.kernels import dot, kernel, with_room
 from mcta_tasks.model.merging import SLACK, Merged
 from mcta_tasks.model.nearest import index_of
 from mcta_tasks.model.points import Points, centre_of

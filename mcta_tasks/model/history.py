@@ -2,53 +2,57 @@
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, kernel
+from mcta_tasks.model.arrays import Array
+from mcta_tasks.model.kernels import tight_kernel
 from mcta_tasks.model.scores import DAY, DOWNLOAD, HOUR, LIKE, PLAY, SKIP, Events, Pairs
 
-HALF_LIVES = np.array([3.0, 14.0, 60.0])
-# The columns of a history. The first three are plays, each faded by one of the half-lives.
-FAST, MEDIUM, SLOW, DAYS_FAST, DAYS_SLOW, PLAYS, MONTH_PLAYS, DAYS, SKIPS, FIRST_AGE, LAST_AGE, PRIOR_AGE = (
-    range(12)
+# A number in a name is the half-life in days. `days` counts the days on which the track was played: coming
+# back says more than playing it twice in a row. `tail` is near 1 for the last few tracks played.
+HISTORY = (
+    *("plays_3", "plays_14", "plays_90", "days_14", "days_30", "days_90", "skips_90"),
+    *("plays", "month_plays", "days", "first_age", "last_age", "prior_age", "tail"),
 )
-COLUMNS = 12
-NEVER = 4000.0
-FADED = (0.5 ** ((np.arange(int(NEVER) * 24)[:, None] + 0.5) / 24 / HALF_LIVES)).astype(np.float32)
-MONTH = 30 * DAY
+PLAYS_3, PLAYS_14, PLAYS_90, DAYS_14, DAYS_30, DAYS_90, SKIPS_90 = range(7)
+PLAYS, MONTH_PLAYS, DAYS, FIRST_AGE, LAST_AGE, PRIOR_AGE, TAIL = range(7, len(HISTORY))
+NEVER = 4000
+# What is left after each hour, by each half-life. The floor keeps slow, denormal numbers out.
+FADED = np.maximum(0.5 ** ((np.arange(NEVER * 24 + 1)[:, None] + 0.5) / 24 / [3, 14, 30, 90]), 1e-15)
+FADED = FADED.astype(np.float32)
+TAIL_PLAYS = 20
 
 
 def history_of(pairs: Pairs, events: Events) -> Array:
-    """A row for each pair from `pairs.starts[0]` on. Likes and downloads weigh as a play does."""
-    return _history(pairs.starts, events, FADED)
+    """A row for each pair from `pairs.starts[0]` on. A like or a download weighs as a play does."""
+    history = np.zeros((pairs.starts[-1] - pairs.starts[0], len(HISTORY)), np.float32)
+    _add_up(pairs.starts, events, FADED, history)
+    return history
 
 
-@kernel
-def _history(pair_starts: Array, events: Events, faded: Array) -> Array:
-    history = np.zeros((pair_starts[-1] - pair_starts[0], COLUMNS), np.float32)
+@tight_kernel
+def _add_up(pair_starts: Array, events: Events, faded: Array, history: Array) -> None:
     for row in range(len(history)):
         history[row, FIRST_AGE] = history[row, LAST_AGE] = history[row, PRIOR_AGE] = NEVER
     for user in range(len(pair_starts) - 1):
-        for i in range(events.starts[user], events.starts[user + 1]):
-            row, age, kind = (
-                pair_starts[user] - pair_starts[0] + events.pair[i],
-                events.age[i],
-                events.event[i],
-            )
-            hour, days = age // HOUR, np.float32(age) / np.float32(DAY)
+        first, end = pair_starts[user] - pair_starts[0], events.starts[user + 1]
+        for i in range(events.starts[user], end):
+            row, age, kind = first + events.pair[i], events.age[i], events.event[i]
+            hour, days = (age - 1) // HOUR, np.float32((age - 0.5) / DAY)
             if kind == SKIP:
-                history[row, SKIPS] += faded[hour, SLOW]
-            if kind not in (PLAY, LIKE, DOWNLOAD):
-                continue
-            for speed in (FAST, MEDIUM, SLOW):
-                history[row, speed] += faded[hour, speed]
-            history[row, PLAYS] += kind == PLAY
-            history[row, MONTH_PLAYS] += kind == PLAY and age <= MONTH
-            if history[row, DAYS] == 0:
-                history[row, FIRST_AGE] = days
-            # Coming back another day says more than playing it twice in a row.
-            if history[row, LAST_AGE] - days > 0.25:
-                history[row, PRIOR_AGE] = history[row, LAST_AGE]
-                history[row, DAYS] += 1
-                history[row, DAYS_FAST] += faded[hour, MEDIUM]
-                history[row, DAYS_SLOW] += faded[hour, SLOW]
-            history[row, LAST_AGE] = days
-    return history
+                history[row, SKIPS_90] += faded[hour, 3]
+            elif kind == PLAY or kind == LIKE or kind == DOWNLOAD:  # noqa: SIM109 (`in` compiles slowly)
+                history[row, PLAYS_3] += faded[hour, 0]
+                history[row, PLAYS_14] += faded[hour, 1]
+                history[row, PLAYS_90] += faded[hour, 3]
+                history[row, PLAYS] += kind == PLAY
+                history[row, MONTH_PLAYS] += (kind == PLAY) & (days < 30)
+                if int(history[row, LAST_AGE]) != int(days):
+                    history[row, DAYS] += 1
+                    history[row, DAYS_14] += faded[hour, 1]
+                    history[row, DAYS_30] += faded[hour, 2]
+                    history[row, DAYS_90] += faded[hour, 3]
+                    history[row, PRIOR_AGE] = history[row, LAST_AGE]
+                    if history[row, DAYS] == 1:
+                        history[row, FIRST_AGE] = days
+                history[row, LAST_AGE] = days
+                if end - i < TAIL_PLAYS:
+                    history[row, TAIL] = (1 - (end - i) / TAIL_PLAYS) ** 3

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, Ragged, dot, grouped, kernel, starts_of, unit, with_room
+from mcta_tasks.model.arrays import Array, Ragged, grouped, starts_of, unit
+from mcta_tasks.model.kernels import dot, kernel, with_room
 from mcta_tasks.model.nearest import above, index_of
 from mcta_tasks.model.points import centre_of
 from mcta_tasks.settings.model import Merge
@@ -38,8 +39,10 @@ class Merged(NamedTuple):
     log_quality: Array
 
 
-def merge_points(crowd: Crowd, order: Array, vectors: Array, settings: Merge) -> Merged:
-    """In the given order, each point joins the first leader that is similar enough, or else leads."""
+def merge_points(crowd: Crowd, listener_rank: Array, vectors: Array, settings: Merge) -> Merged:
+    """Largest first, then by listener and track: each point joins the first similar leader, or else leads."""
+    order = np.argsort(listener_rank.astype(np.int64)[crowd.listener] << 31 | crowd.track[crowd.starts[:-1]])
+    order = order[np.argsort(-np.diff(crowd.starts).astype(np.int16)[order], kind="stable")]
     leader, sums = _follow_leaders(crowd, order, vectors, settings.threshold)
     listeners, owner, track, quality = _quality(crowd, grouped(leader, len(sums)), len(vectors))
     kept = listeners >= settings.min_listeners

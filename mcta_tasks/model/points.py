@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, Ragged, best_first, dot, kernel, owners_of, starts_of, with_room
+from mcta_tasks.model.arrays import Array, Ragged, best_first, owners_of, starts_of
+from mcta_tasks.model.kernels import dot, kernel, tight_kernel, with_room
 from mcta_tasks.model.sampling import stir
 from mcta_tasks.model.scores import ENGAGED, Pairs
 from mcta_tasks.settings.model import Cluster
@@ -55,7 +56,7 @@ def find_points(pairs: Pairs, has_vector: Array, similar: Ragged, settings: Clus
     return Points(starts, share, idle, log_score, member_starts, members)
 
 
-@kernel
+@tight_kernel
 def centre_of(vectors: Array, tracks: Array, first: int, end: int, centres: Array, row: int) -> float:
     """Write the direction of the mean of `tracks[first:end]` to `centres[row]`, and return its length."""
     for d in range(vectors.shape[1]):

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, kernel
-from mcta_tasks.model.history import DAYS, FAST, FIRST_AGE, MEDIUM, PLAYS
+from mcta_tasks.model.arrays import Array
+from mcta_tasks.model.history import DAYS, FIRST_AGE, PLAYS, PLAYS_3, PLAYS_14
+from mcta_tasks.model.kernels import kernel
 from mcta_tasks.model.scores import DAY, HOUR, PLAY, REJECTED, Events, Pairs
 
 # Tallies are whole numbers of these parts, so that their sum does not depend on the chunks.
@@ -26,8 +27,8 @@ def tally(pairs: Pairs, history: Array, voter: Array, tracks: int) -> Array:
             if history[row, DAYS] > 0 and not pairs.marks[row] & REJECTED:
                 tallies[m, 2] += PARTS * (history[row, DAYS] > 1)
                 tallies[m, 3] += PARTS * (history[row, FIRST_AGE] <= NEWCOMER_DAYS)
-                tallies[m, 4] += 1 + int(PARTS * min(1.0, history[row, MEDIUM]))
-                tallies[m, 5] += int(PARTS * min(1.0, history[row, FAST]))
+                tallies[m, 4] += 1 + int(PARTS * min(1.0, history[row, PLAYS_14]))
+                tallies[m, 5] += int(PARTS * min(1.0, history[row, PLAYS_3]))
                 tallies[m, 6] = max(tallies[m, 6], int(PARTS * history[row, FIRST_AGE]))
     return tallies
 

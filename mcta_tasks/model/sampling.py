@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from mcta_tasks.model.arrays import Array, kernel, starts_of
+from mcta_tasks.model.arrays import Array, starts_of
+from mcta_tasks.model.kernels import kernel
 
 HASHES = 2**32
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, grouped, kernel, owners_of, starts_of
+from mcta_tasks.model.arrays import Array, grouped, owners_of, starts_of
+from mcta_tasks.model.kernels import kernel
 from mcta_tasks.settings.model import Score
 from mcta_tasks.tables import Event
 

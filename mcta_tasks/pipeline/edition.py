@@ -11,7 +11,7 @@ from mcta_tasks.pipeline.items import pack
 from mcta_tasks.pipeline.plan import STEPS
 from mcta_tasks.pipeline.run import Run
 from mcta_tasks.ranking.knowledge import catalogue_of
-from mcta_tasks.ranking.reasons import Phrase
+from mcta_tasks.ranking.reasons import Phrase, phrase_texts
 from mcta_tasks.serving.edition import Edition
 from mcta_tasks.store.keys import key_of
 
@@ -33,7 +33,7 @@ def edition_of(run: Run, key: str, report: dict[str, Any]) -> Edition:
         report=report,
         lists=(run.read(tables.LISTS, chunk).drop("eligible") for chunk in range(run.chunks)),
         tracks=chart.select("track", "track_id", "title", "artist"),
-        phrases=run.read(tables.PHRASES).unique("phrase").sort("phrase"),
+        phrases=phrase_texts(np.unique(column(run.read(tables.PHRASES), "phrase")), chart),
         trending=pack(starts_of([len(trending)]), trending, Phrase.popular, 0, shares).item(),
         similar_tracks=_similar_tracks(run, pl.Series(catalogue.allowed)),
         similar_artists=run.read(tables.SIMILAR_ARTISTS),

@@ -1,5 +1,6 @@
 """Stored tables, read as the arrays that the model works on."""
 
+import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -16,8 +17,8 @@ from mcta_tasks.model.sampling import HASHES, chunk_range
 from mcta_tasks.model.scores import PLAY, Events, Pairs, pair_rows
 from mcta_tasks.model.together import Neighbours
 from mcta_tasks.pipeline.run import Run
+from mcta_tasks.ranking.forest import Forest, forest_of
 from mcta_tasks.ranking.knowledge import Knowledge, Listeners, catalogue_of
-from mcta_tasks.ranking.ranker import Ranker, ranker_of
 
 # A global step reads every listener of a log up to this size, and a sample of a larger one.
 SAMPLE_EVENTS, SAMPLE_EVENTS_PER_TRACK = 2_000_000, 100
@@ -120,6 +121,5 @@ def read_knowledge(run: Run, drop_unavailable: bool) -> Knowledge:
     return Knowledge(catalogue, read_neighbours(run), read_vectors(run), *read_merged(run))
 
 
-def read_rankers(run: Run) -> dict[str, Ranker]:
-    rows = run.read(tables.RANKERS).select("name", "model", "slope", "base").rows()
-    return {name: ranker_of(*rest) for name, *rest in rows}
+def read_rankers(run: Run) -> dict[str, Forest]:
+    return {name: forest_of(json.loads(trees)) for name, _, trees in run.read(tables.RANKERS).rows()}

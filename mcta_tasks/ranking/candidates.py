@@ -4,23 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, keep_best, kernel
+from mcta_tasks.model.arrays import Array
 from mcta_tasks.model.cascade import Reached
-from mcta_tasks.model.history import DAYS_SLOW, FAST, MEDIUM
+from mcta_tasks.model.history import DAYS_30, PLAYS_14
+from mcta_tasks.model.kernels import keep_best, tight_kernel
 from mcta_tasks.model.scores import Pairs
 from mcta_tasks.model.together import Neighbours
+from mcta_tasks.ranking.desk import Desk, clean_desk, lay_out, spread, wipe
 from mcta_tasks.ranking.knowledge import Catalogue
+from mcta_tasks.ranking.seeds import FOUND_20, HABIT, OVERALL, PLAYED_14, TRACKS, VIEWS
 
 SOURCES = ("history", "together", "cascade", "artists", "trending")
-HISTORY, TOGETHER, CASCADE, ARTISTS, TRENDING = range(len(SOURCES))
-SIGNALS = (
-    *("together_fast", "together_medium", "together_slow", "together_best", "together_links"),
-    *("artist_medium", "artist_slow", "artist_tracks", "cascade", "cascade_rank"),
-)
-# The effort spent on a listener follows the size of their history, between these bounds.
-SEEDS, FAMILIAR, NEW = (40, 400), (50, 400), (50, 400)
-TRACKS_PER_EXTRA = 4
-FROM_CASCADE, FROM_TRENDING, FROM_ARTIST, TOP_ARTISTS = 20, 20, 5, 10
+HISTORY, TOGETHER, CASCADE, ARTISTS, TRENDING = np.arange(len(SOURCES))
+ARTIST_VIEWS = (FOUND_20, PLAYED_14, HABIT, TRACKS)
+SIGNALS = (*(f"together_{view}" for view in VIEWS), *(f"artist_{VIEWS[v]}" for v in ARTIST_VIEWS), "cascade")
+# The effort follows the size of the history: a little more for every few tracks, up to a limit.
+TRACKS_PER_EXTRA, MOST_EXTRA = 8, 150
+SEEDS, FROM_CASCADE, FROM_TRENDING, TOP_ARTISTS, FROM_ARTIST = 30, 10, 10, 3, 4
 
 
 class Candidates(NamedTuple):
@@ -31,147 +31,139 @@ class Candidates(NamedTuple):
     source: Array
     via: Array
     """The row of the pair, or for the cascade of the point, that led here."""
-    signals: Array
-    """SIGNALS, a row for each candidate."""
 
 
-@kernel
-def seed_weights(history: Array) -> Array:
-    """How much each of a listener's tracks speaks for them, over the last days, weeks and months."""
-    weights = np.empty((len(history), 4), np.float32)
-    for row in range(len(history)):
-        weights[row, 0] = np.sqrt(history[row, FAST])
-        weights[row, 1] = np.sqrt(history[row, MEDIUM])
-        weights[row, 2] = np.sqrt(history[row, DAYS_SLOW])
-        weights[row, 3] = weights[row, 1] + np.float32(0.5) * weights[row, 2]
-    return weights
+def no_candidates(groups: int, room: int) -> Candidates:
+    track, pair, source, via = np.empty((4, room), np.int32)
+    return Candidates(np.zeros(groups + 1, np.int64), track, pair, source, via)
 
 
-@kernel
+def trimmed(found: Candidates) -> Candidates:
+    return Candidates(found.starts, *(values[: found.starts[-1]] for values in found[1:]))
+
+
 def gather(
     pairs: Pairs,
+    history: Array,
     weights: Array,
     reached: Reached,
     catalogue: Catalogue,
     neighbours: Neighbours,
     use: Array,
     length: int,
-) -> Candidates:
-    users, offset, tracks = len(pairs.starts) - 1, pairs.starts[0], len(catalogue.artist)
-    sizes = pairs.starts[1:] - pairs.starts[:-1]
-    most = users * (
-        2 * max(length, FAMILIAR[0], NEW[0]) + FROM_CASCADE + FROM_TRENDING + FROM_ARTIST * TOP_ARTISTS
-    ) + 2 * (len(weights) // TRACKS_PER_EXTRA)
-    starts, end = np.zeros(users + 1, np.int64), 0
-    track, pair, via = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.int32)
-    source, signals = np.empty(most, np.uint8), np.zeros((most, len(SIGNALS)), np.float32)
+) -> tuple[Candidates, Array]:
+    """The candidates from the sources in `use`, and a row of SIGNALS for each."""
+    users, tracks = len(pairs.starts) - 1, len(catalogue.artist)
+    room = users * (2 * length + FROM_CASCADE + FROM_TRENDING + TOP_ARTISTS * FROM_ARTIST) + len(history)
+    found, signals = no_candidates(users, room), np.empty((room, len(SIGNALS)), np.float32)
+    desk = clean_desk(tracks, len(catalogue.by_artist.starts) - 1)
+    _gather(pairs, history, weights, reached, catalogue, neighbours, use, length, desk, found, signals)
+    return trimmed(found), signals
 
-    # What the listener at hand says of each track and artist. It is wiped after them.
-    pair_of, row_of = np.full(tracks, -1, np.int32), np.full(tracks, -1, np.int32)
-    together, strongest = np.zeros((tracks, 5), np.float32), np.empty(tracks, np.int32)
-    affinity = np.zeros((len(catalogue.by_artist.starts), 3), np.float32)
-    worth, artist_worth = np.empty(tracks, np.float32), np.empty(len(affinity), np.float32)
-    own, touched, artists = (
-        np.empty(tracks + 1, np.int32),
-        np.empty(tracks + 1, np.int32),
-        np.empty(tracks + 1, np.int32),
-    )
-    for user in range(users):
-        first, extra = pairs.starts[user] - offset, sizes[user] // TRACKS_PER_EXTRA
-        liked, named, near, totals = 0, 0, 0, np.full(3, 1e-12, np.float32)
-        for row in range(first, first + sizes[user]):
-            m = pairs.track[offset + row]
-            pair_of[m] = row
-            if pairs.score[offset + row] > 0 and weights[row, 3] > 0:
-                own[liked], worth[m], artist = m, weights[row, 3], catalogue.artist[m]
-                liked += 1
-                for speed in range(3):
-                    totals[speed] += weights[row, speed]
-                if artist >= 0 and use[ARTISTS]:
-                    artists[named] = artist
-                    named += affinity[artist, 2] == 0
-                    affinity[artist, 0] += weights[row, 1]
-                    affinity[artist, 1] += weights[row, 2]
-                    affinity[artist, 2] += 1
-        fast, medium, slow = 1 / totals[0], 1 / totals[1], 1 / totals[2]
 
-        for m in own[: keep_best(own, liked, worth, min(SEEDS[0] + extra, SEEDS[1])) * use[TOGETHER]]:
-            row = pair_of[m]
-            a, b, c = weights[row, 0] * fast, weights[row, 1] * medium, weights[row, 2] * slow
-            for i in range(neighbours.starts[m], neighbours.starts[m + 1]):
-                j, weight = neighbours.track[i], neighbours.weight[i]
-                touched[near] = j
-                near += together[j, 4] == 0
-                together[j, 0] += weight * a
-                together[j, 1] += weight * b
-                together[j, 2] += weight * c
-                together[j, 4] += 1
-                better = weight * (b + c) >= together[j, 3]
-                strongest[j] = row if better else strongest[j]
-                together[j, 3] = max(together[j, 3], weight * (b + c))
+@tight_kernel
+def _gather(
+    pairs: Pairs,
+    history: Array,
+    weights: Array,
+    reached: Reached,
+    catalogue: Catalogue,
+    neighbours: Neighbours,
+    use: Array,
+    length: int,
+    desk: Desk,
+    found: Candidates,
+    signals: Array,
+) -> None:
+    end, allowed = found.starts[0], catalogue.allowed
+    for user in range(len(pairs.starts) - 1):
+        own, begin = pairs.track[pairs.starts[user] : pairs.starts[user + 1]], end
+        extra = min(len(own) // TRACKS_PER_EXTRA, MOST_EXTRA)
+        liked, artists = lay_out(
+            own, pairs.starts[user] - pairs.starts[0], weights, catalogue.artist, use[ARTISTS], desk
+        )
+        seeds = keep_best(desk.pool, liked, desk.worth, (SEEDS + 3 * extra) * use[TOGETHER])
+        near = spread(seeds, weights, neighbours, desk)
 
-        begin = end
-        for m in own[:liked]:
-            worth[m] = weights[pair_of[m], 1] * medium + weights[pair_of[m], 2] * slow + together[m, 1]
-        for m in own[: keep_best(own, liked, worth, min(FAMILIAR[0] + extra, FAMILIAR[1])) * use[HISTORY]]:
-            if catalogue.allowed[m]:
-                row_of[m], track[end], source[end], via[end] = end, m, HISTORY, pair_of[m]
-                end += 1
+        for m in desk.pool[:liked]:
+            desk.worth[m] = allowed[m] * (
+                1e-9 + history[desk.pair_of[m], DAYS_30] + history[desk.pair_of[m], PLAYS_14]
+            )
+        for m in desk.pool[: keep_best(desk.pool, liked, desk.worth, (length + extra) * use[HISTORY])]:
+            if allowed[m]:
+                end = _add(m, HISTORY, desk.pair_of[m], end, desk.row_of, found)
 
         unknown = 0
-        for j in touched[:near]:
-            own[unknown], worth[j] = j, together[j, 1] + together[j, 2]
-            unknown += (pair_of[j] < 0) & catalogue.allowed[j]
-        for j in own[: keep_best(own, unknown, worth, max(length, min(NEW[0] + extra, NEW[1])))]:
-            row_of[j], track[end], source[end], via[end] = end, j, TOGETHER, strongest[j]
-            end += 1
+        for m in desk.near[:near]:
+            desk.pool[unknown], desk.worth[m] = m, desk.together[m, OVERALL]
+            unknown += (desk.pair_of[m] < 0) & allowed[m]
+        for m in desk.pool[: keep_best(desk.pool, unknown, desk.worth, length + extra)]:
+            end = _add(m, TOGETHER, desk.origin[m], end, desk.row_of, found)
 
         wanted = FROM_CASCADE
         for i in range(reached.starts[user], reached.starts[user + 1]):
-            m = reached.track[i]
-            if row_of[m] < 0 and wanted and (pair_of[m] < 0 or not use[HISTORY]):
-                row_of[m], track[end], source[end], via[end] = end, m, CASCADE, reached.point[i]
-                end, wanted = end + 1, wanted - 1
-            if row_of[m] >= 0:
-                signals[row_of[m], 8] = np.exp(reached.log_score[i] - reached.log_score[reached.starts[user]])
-                signals[row_of[m], 9] = 1 / (1 + i - reached.starts[user])
+            if wanted and desk.pair_of[reached.track[i]] < 0:
+                end, wanted = (
+                    _add(reached.track[i], CASCADE, reached.point[i], end, desk.row_of, found),
+                    wanted - 1,
+                )
 
-        for artist in artists[:named]:
-            artist_worth[artist] = affinity[artist, 0] * medium + affinity[artist, 1] * slow
-        for artist in artists[: keep_best(artists, named, artist_worth, TOP_ARTISTS)]:
-            wanted = FROM_ARTIST
-            for i in range(catalogue.by_artist.starts[artist], catalogue.by_artist.starts[artist + 1]):
-                m = catalogue.by_artist.values[i]
-                wanted -= pair_of[m] < 0
-                if wanted < 0:
-                    break
-                if pair_of[m] < 0 and row_of[m] < 0:
-                    row_of[m], track[end], source[end], via[end] = end, m, ARTISTS, -1
-                    end += 1
-
+        for artist in desk.artists[:artists]:
+            desk.worth[artist] = desk.affinity[artist, OVERALL] + desk.affinity[artist, HABIT]
+        for artist in desk.artists[: keep_best(desk.artists, artists, desk.worth, TOP_ARTISTS + extra // 10)]:
+            tracks = catalogue.by_artist.values[
+                catalogue.by_artist.starts[artist] : catalogue.by_artist.starts[artist + 1]
+            ]
+            end = _add_first_new(tracks, FROM_ARTIST, ARTISTS, end, desk.pair_of, desk.row_of, found)
         wanted = FROM_TRENDING * use[TRENDING] * (liked > 0)
-        for m in catalogue.trending:
-            wanted -= pair_of[m] < 0
-            if wanted < 0:
-                break
-            if pair_of[m] < 0 and row_of[m] < 0:
-                row_of[m], track[end], source[end], via[end] = end, m, TRENDING, -1
-                end += 1
+        end = _add_first_new(catalogue.trending, wanted, TRENDING, end, desk.pair_of, desk.row_of, found)
 
-        for row in range(begin, end):
-            m, artist = track[row], catalogue.artist[track[row]]
-            pair[row], row_of[m] = pair_of[m], -1
-            for signal in range(5):
-                signals[row, signal] = together[m, signal]
-            # An unknown artist reads as one never played: that a track has a name must tell nothing.
-            signals[row, 5], signals[row, 6] = affinity[artist, 0] * medium, affinity[artist, 1] * slow
-            signals[row, 7] = affinity[artist, 2]
-        for j in touched[:near]:
-            for signal in range(5):
-                together[j, signal] = 0
-        for artist in artists[:named]:
-            affinity[artist, 0] = affinity[artist, 1] = affinity[artist, 2] = 0
-        for row in range(first, first + sizes[user]):
-            pair_of[pairs.track[offset + row]] = -1
-        starts[user + 1] = end
-    return Candidates(starts, track[:end], pair[:end], source[:end], via[:end], signals[:end])
+        found.starts[user + 1] = end
+        _note(
+            begin,
+            end,
+            reached.track[reached.starts[user] : reached.starts[user + 1]],
+            catalogue.artist,
+            desk,
+            found,
+            signals,
+        )
+        wipe(own, near, artists, desk)
+
+
+@tight_kernel
+def _add(m: int, source: int, via: int, end: int, row_of: Array, found: Candidates) -> int:
+    if row_of[m] >= 0:
+        return end
+    row_of[m], found.track[end], found.source[end], found.via[end] = end, m, source, via
+    return end + 1
+
+
+@tight_kernel
+def _add_first_new(
+    tracks: Array, wanted: int, source: int, end: int, pair_of: Array, row_of: Array, found: Candidates
+) -> int:
+    for m in tracks:
+        if not wanted:
+            break
+        if pair_of[m] < 0:
+            end, wanted = _add(m, source, m, end, row_of, found), wanted - 1
+    return end
+
+
+@tight_kernel
+def _note(
+    begin: int, end: int, reached: Array, artist_of: Array, desk: Desk, found: Candidates, signals: Array
+) -> None:
+    for row in range(begin, end):
+        m = found.track[row]
+        found.pair[row], signals[row, len(SIGNALS) - 1] = desk.pair_of[m], 0
+        for view in range(len(VIEWS)):
+            signals[row, view] = desk.together[m, view]
+        for i in range(len(ARTIST_VIEWS)):
+            signals[row, len(VIEWS) + i] = desk.affinity[artist_of[m], ARTIST_VIEWS[i]]
+    for place in range(len(reached)):
+        if desk.row_of[reached[place]] >= 0:
+            signals[desk.row_of[reached[place]], len(SIGNALS) - 1] = 10 / (10 + place)
+    for m in found.track[begin:end]:
+        desk.row_of[m] = -1

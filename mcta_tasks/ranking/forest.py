@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from mcta_tasks.model.arrays import Array, kernel
+from mcta_tasks.model.arrays import Array
+from mcta_tasks.model.kernels import kernel
 
 LEAVES = 16
 BLOCK = 256

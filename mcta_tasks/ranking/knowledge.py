@@ -23,6 +23,8 @@ class Catalogue(NamedTuple):
     allowed: Array
     trending: Array
     """The allowed tracks that anyone played in the window, most popular now first."""
+    trends: Array
+    """Whether each track is among them."""
     by_artist: Ragged
     """The same tracks, for each artist."""
     features: Array
@@ -64,10 +66,11 @@ def catalogue_of(chart: pl.DataFrame, drop_unavailable: bool = True) -> Catalogu
     allowed = column(chart, "available") | (not drop_unavailable)
     trend = column(chart, "trend")
     trending = np.argsort(-trend, kind="stable").astype(np.int32)
-    trending = trending[(allowed & (trend > 0))[trending]]
+    trends = allowed & (trend > 0)
+    trending = trending[trends[trending]]
     named = trending[artist[trending] >= 0]
     starts, rows = grouped(artist[named], int(artist.max()) + 1)
-    return Catalogue(artist, allowed, trending, Ragged(starts, named[rows]), _track_features(chart))
+    return Catalogue(artist, allowed, trending, trends, Ragged(starts, named[rows]), _track_features(chart))
 
 
 def _track_features(chart: pl.DataFrame) -> Array:

@@ -5,26 +5,37 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, best_first, kernel
+from mcta_tasks.model.arrays import Array, best_first
+from mcta_tasks.model.history import SKIPS_90
+from mcta_tasks.model.kernels import kernel
 from mcta_tasks.model.scores import IN_WINDOW, REJECTED
 from mcta_tasks.ranking.candidates import Candidates
-from mcta_tasks.ranking.mixes import choose_tastes, in_turn, mix_candidates
-from mcta_tasks.ranking.ranker import Ranker
-from mcta_tasks.ranking.reasons import leading_tracks, reasons_of
-from mcta_tasks.ranking.rules import pick
+from mcta_tasks.ranking.forest import Forest
+from mcta_tasks.ranking.mixes import in_turn, mix_candidates
+from mcta_tasks.ranking.reasons import reasons_of
+from mcta_tasks.ranking.rules import Rules, pick
 from mcta_tasks.ranking.scoring import Batch
+from mcta_tasks.ranking.tastes import choose_tastes, leading_tracks
+
+LIST_KINDS = ("for_you", "discover", "mix")
+FOR_YOU, DISCOVER, MIX = range(len(LIST_KINDS))
 
 
 class Lists(NamedTuple):
-    """Lists of one kind. The last four arrays have a row for each track of each list."""
+    """A row for each list. The taste behind a mix is `point`, led by the tracks `first` and `second`."""
 
-    kind: str
+    kind: Array
     user: Array
+    length: Array
     eligible: Array
     point: Array
-    """The taste behind a mix, or -1."""
-    leading: Array
-    """The taste's two leading tracks, or -1."""
+    first: Array
+    second: Array
+
+
+class Shown(NamedTuple):
+    """A row for each track of each list."""
+
     starts: Array
     track: Array
     reason: Array
@@ -32,40 +43,46 @@ class Lists(NamedTuple):
     score: Array
 
 
-def lists_of(batch: Batch, rankers: Mapping[str, Ranker]) -> Iterator[Lists]:
-    pairs, points, rules = batch.pairs, batch.points, batch.settings.lists
-    catalogue, first_point = batch.knowledge.catalogue, points.starts[0]
-    leading = leading_tracks(pairs, points, catalogue.artist)
-    marks = pairs.marks[pairs.starts[0] : pairs.starts[-1]]
-    rejected = (marks & REJECTED > 0) & rules.drop_rejected
-    known = rejected | (marks & IN_WINDOW > 0) | rules.discover_unplayed_ever
+def lists_of(batch: Batch, rankers: Mapping[str, Forest]) -> Iterator[tuple[Lists, Shown]]:
+    pairs, points, catalogue = batch.pairs, batch.points, batch.knowledge.catalogue
+    rules, leading = _rules(batch), leading_tracks(pairs, points, catalogue.artist)
 
     def finish(
-        kind: str, user: Array, point: Array, candidates: Candidates, order: Array, scores: Array
-    ) -> Lists:
-        barred, length, cap = {
-            "for_you": (rejected, rules.length, rules.for_you_artist_cap),
-            "discover": (known, rules.length, rules.artist_cap),
-            "mix": (rejected, rules.mix_length, rules.artist_cap),
-        }[kind]
-        ranked = candidates.starts, order, candidates.track
-        picks = pick(pairs, barred, user, *ranked, catalogue, length, cap, kind != "mix")
-        reasons = reasons_of(picks, candidates, pairs, batch.history, leading, first_point)
-        names = leading[point - first_point] if kind == "mix" else np.full((len(user), 2), -1, np.int32)
-        shown = _falling(picks.starts, picks.row, scores)
-        return Lists(kind, user, picks.eligible, point, names, picks.starts, picks.track, *reasons, shown)
+        kind: int, user: Array, point: Array, candidates: Candidates, order: Array, scores: Array
+    ) -> tuple[Lists, Shown]:
+        picks = pick(pairs, user, candidates.starts, order, candidates.track, catalogue, rules[kind])
+        reason, also = reasons_of(picks, candidates, pairs, batch.history, leading, points.starts[0])
+        names = leading[point - points.starts[0]].T if kind == MIX else (point, point)
+        lists = Lists(np.full(len(user), kind), user, np.diff(picks.starts), picks.eligible, point, *names)
+        return lists, Shown(
+            picks.starts, picks.track, reason, also, _falling(picks.starts, picks.row, scores)
+        )
 
     everyone = np.arange(len(pairs.starts) - 1, dtype=np.int32)
-    order, scores = batch.ranked(rankers)
-    for kind in ("for_you", "discover"):
-        yield finish(kind, everyone, np.full(len(everyone), -1), batch.candidates, order, scores)
+    ranked = batch.ranked(rankers)
+    for kind in (FOR_YOU, DISCOVER):
+        yield finish(kind, everyone, np.full(len(everyone), -1), batch.candidates, *ranked)
 
-    if rules.mixes:
-        tastes = choose_tastes(points, batch.matches, leading, catalogue.artist, rules.mixes)
-        shared = batch.knowledge.merged, batch.knowledge.neighbours, catalogue.allowed
-        candidates, worth = mix_candidates(tastes, pairs, points, batch.matches, *shared, rules.mix_length)
+    if most := batch.settings.lists.mixes:
+        tastes = choose_tastes(points, batch.matches, leading, catalogue.artist, most)
+        candidates, worth = mix_candidates(
+            tastes, pairs, points, batch.matches, batch.knowledge, rules[MIX].length
+        )
         order = in_turn(candidates.starts, best_first(candidates.starts, worth), candidates.pair)
-        yield finish("mix", tastes.user, tastes.point, candidates, order, worth / (1 + worth))
+        yield finish(MIX, tastes.user, tastes.point, candidates, order, worth / (1 + worth))
+
+
+def _rules(batch: Batch) -> dict[int, Rules]:
+    lists, own = batch.settings.lists, slice(batch.pairs.starts[0], batch.pairs.starts[-1])
+    marks, score = batch.pairs.marks[own], batch.pairs.score[own]
+    mostly_skipped = (score == 0) & (batch.history[:, SKIPS_90] > 0) & (batch.settings.score.skip > 0)
+    unwanted = mostly_skipped | (marks & REJECTED > 0) & lists.drop_rejected
+    known = unwanted | (marks & IN_WINDOW > 0) | lists.discover_unplayed_ever
+    return {
+        FOR_YOU: Rules(unwanted, lists.length, lists.for_you_artist_cap, fill=True),
+        DISCOVER: Rules(known, lists.length, lists.artist_cap, fill=True),
+        MIX: Rules(unwanted, lists.mix_length, lists.artist_cap, fill=False),
+    }
 
 
 @kernel

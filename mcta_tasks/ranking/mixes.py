@@ -1,128 +1,103 @@
-"""One mix for each of a listener's strong and distinct tastes: its own tracks and new ones, in turn."""
-
-from typing import NamedTuple
+"""The tracks of a mix: a taste's own, and what is played with them, familiar and new in turn."""
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, dot, keep_best, kernel
+from mcta_tasks.model.arrays import Array
 from mcta_tasks.model.cascade import Matches
-from mcta_tasks.model.merging import Merged
+from mcta_tasks.model.kernels import keep_best, kernel, tight_kernel
 from mcta_tasks.model.points import Points
 from mcta_tasks.model.scores import Pairs
-from mcta_tasks.model.together import Neighbours
-from mcta_tasks.ranking.candidates import CASCADE, HISTORY, TOGETHER, Candidates
+from mcta_tasks.ranking.candidates import CASCADE, HISTORY, TOGETHER, Candidates, no_candidates, trimmed
+from mcta_tasks.ranking.knowledge import Knowledge
+from mcta_tasks.ranking.tastes import Tastes
 
-# A taste is strong from this share of the listener's best, and distinct below this cosine to the others.
-STRONG, DISTINCT = 0.02, 0.5
-SEEDS, FROM_MERGED = 4, 10
-
-
-class Tastes(NamedTuple):
-    user: Array
-    point: Array
+# Each round follows the neighbours of this many of the best tracks so far, until there is enough choice.
+SEEDS, ROUNDS, CHOICE = 4, 6, 3
+FROM_MERGED, MERGED_WORTH = 10, 0.1
 
 
-@kernel
-def choose_tastes(points: Points, matches: Matches, leading: Array, artist: Array, most: int) -> Tastes:
-    offset, users = points.starts[0], len(points.starts) - 1
-    user_of, chosen, end = np.empty(users * most, np.int32), np.empty(users * most, np.int64), 0
-    taken = np.zeros(points.starts[-1] - offset, np.bool_)
-    for user in range(users):
-        begin = end
-        while end - begin < most:
-            best = -1
-            for p in range(points.starts[user], points.starts[user + 1]):
-                if not taken[p - offset] and (best < 0 or points.log_score[p] > points.log_score[best]):
-                    best = p
-            if best < 0 or (
-                end > begin and points.log_score[best] < points.log_score[chosen[begin]] + np.log(STRONG)
-            ):
-                break
-            user_of[end], chosen[end], name = user, best, artist[leading[best - offset, 0]]
-            end += 1
-            for p in range(points.starts[user] - offset, points.starts[user + 1] - offset):
-                if not taken[p]:
-                    same_name = name >= 0 and artist[leading[p, 0]] == name
-                    taken[p] = same_name or dot(matches.centres, p, matches.centres, best - offset) > DISTINCT
-            taken[best - offset] = True
-    return Tastes(user_of[:end], chosen[:end])
-
-
-@kernel
 def mix_candidates(
+    tastes: Tastes, pairs: Pairs, points: Points, matches: Matches, knowledge: Knowledge, length: int
+) -> tuple[Candidates, Array]:
+    """Each taste's candidates, with their worth. A track goes to only one of a listener's mixes."""
+    tracks, room = len(knowledge.vectors), len(tastes.point) * 2 * length
+    found, worths = no_candidates(len(tastes.point), room), np.empty(room, np.float32)
+    scratch = *np.full((6, tracks + 1), -1, np.int32), *np.zeros((2, tracks), np.float32)
+    _grow(tastes, pairs, points, matches, knowledge, length, found, worths, *scratch)
+    return trimmed(found), worths[: found.starts[-1]]
+
+
+@tight_kernel
+def _grow(
     tastes: Tastes,
     pairs: Pairs,
     points: Points,
     matches: Matches,
-    merged: Merged,
-    neighbours: Neighbours,
-    allowed: Array,
+    knowledge: Knowledge,
     length: int,
-) -> tuple[Candidates, Array]:
-    """Each taste's candidates, with their worth. A track goes to only one of a listener's mixes."""
-    tracks, offset, side = len(allowed), pairs.starts[0], length
-    most = len(tastes.point) * 2 * side
-    starts, end = np.zeros(len(tastes.point) + 1, np.int64), 0
-    track, pair, via = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.int32)
-    source, worths = np.empty(most, np.uint8), np.empty(most, np.float32)
-    pair_of, taken_by = np.full(tracks, -1, np.int32), np.full(tracks, -1, np.int32)
-    worth, strongest, origin = (
-        np.zeros(tracks, np.float32),
-        np.zeros(tracks, np.float32),
-        np.empty(tracks, np.int32),
-    )
-    touched, pool, previous = np.empty(tracks + 1, np.int32), np.empty(tracks + 1, np.int32), -1
+    found: Candidates,
+    worths: Array,
+    pair_of: Array,
+    taken_by: Array,
+    followed_for: Array,
+    origin: Array,
+    near: Array,
+    pool: Array,
+    worth: Array,
+    strongest: Array,
+) -> None:
+    merged, neighbours, offset, end = knowledge.merged, knowledge.neighbours, pairs.starts[0], 0
     for mix in range(len(tastes.point)):
-        user, point, near = tastes.user[mix], tastes.point[mix], 0
-        if user != previous:
-            for row in range(pairs.starts[max(previous, 0)], pairs.starts[previous + 1]):
-                pair_of[pairs.track[row]] = -1
-            for row in range(pairs.starts[user], pairs.starts[user + 1]):
-                pair_of[pairs.track[row]] = row - offset
-            previous = user
-        for i in range(points.member_starts[point], points.member_starts[point + 1]):
-            row = pairs.starts[user] + points.members[i]
-            touched[near] = pool[near] = pairs.track[row]
-            worth[pairs.track[row]] = 1 + pairs.score[row]
-            near += 1
-        for m in pool[: keep_best(pool, near, worth, SEEDS)]:
-            for i in range(neighbours.starts[m], neighbours.starts[m + 1]):
-                j, weight = neighbours.track[i], neighbours.weight[i]
-                touched[near] = j
-                near += worth[j] == 0
-                worth[j] += weight
-                origin[j] = pair_of[m] if weight > strongest[j] else origin[j]
-                strongest[j] = max(strongest[j], weight)
+        user, point, size = tastes.user[mix], tastes.point[mix], found.starts[0]
+        for row in range(pairs.starts[user], pairs.starts[user + 1]):
+            pair_of[pairs.track[row]] = row - offset
+        for member in points.members[points.member_starts[point] : points.member_starts[point + 1]]:
+            near[size] = pairs.track[pairs.starts[user] + member]
+            worth[near[size]] = 1 + pairs.score[pairs.starts[user] + member]
+            size += 1
+
+        members = size
+        for _ in range(ROUNDS):
+            count = found.starts[0]
+            for m in near[:size]:
+                pool[count] = m
+                count += followed_for[m] != mix
+            for m in pool[: keep_best(pool, count, worth, SEEDS)]:
+                followed_for[m], carried = mix, min(worth[m], np.float32(1))
+                own = pair_of[m] if pair_of[m] >= 0 and pairs.score[offset + pair_of[m]] > 0 else -1
+                for i in range(neighbours.starts[m], neighbours.starts[m + 1]):
+                    j, weight = neighbours.track[i], carried * neighbours.weight[i]
+                    near[size] = j
+                    size += worth[j] == 0
+                    worth[j] += weight
+                    origin[j] = own if weight > strongest[j] else origin[j]
+                    strongest[j] = max(strongest[j], weight)
+            if size - members >= CHOICE * length:
+                break
         h = matches.merged[point - points.starts[0]]
-        for i in range(
-            merged.starts[h], min(merged.starts[h + 1], merged.starts[h] + FROM_MERGED) if h >= 0 else 0
-        ):
-            j = merged.track[i]
-            touched[near] = j
-            near += worth[j] == 0
-            worth[j] += 0.1 * matches.cosine[point - points.starts[0]]
+        for j in merged.track[merged.starts[h] : merged.starts[h + 1]][: FROM_MERGED * (h >= 0)]:
+            near[size] = j
+            size += worth[j] == 0
+            worth[j] += MERGED_WORTH * matches.cosine[point - points.starts[0]]
 
         for familiar in (True, False):
-            count = 0
-            for j in touched[:near]:
-                pool[count] = j
-                known = pair_of[j] >= 0
-                count += (
-                    (known == familiar)
-                    & allowed[j]
-                    & (taken_by[j] != user)
-                    & (not known or pairs.score[offset + pair_of[j]] > 0)
+            count = found.starts[0]
+            for j in near[:size]:
+                pool[count], free = j, knowledge.catalogue.allowed[j] & (taken_by[j] != user)
+                count += free & (
+                    pair_of[j] >= 0 and pairs.score[offset + pair_of[j]] > 0 if familiar else pair_of[j] < 0
                 )
-            for j in pool[: keep_best(pool, count, worth, side)]:
-                track[end], pair[end], worths[end], taken_by[j] = j, pair_of[j], worth[j], user
-                source[end] = HISTORY if familiar else TOGETHER if strongest[j] else CASCADE
-                via[end] = origin[j] if strongest[j] else point
+            for j in pool[: keep_best(pool, count, worth, length)]:
+                direct = strongest[j] > 0 and origin[j] >= 0
+                found.track[end], found.pair[end], worths[end], taken_by[j] = j, pair_of[j], worth[j], user
+                found.source[end] = HISTORY if familiar else TOGETHER if direct else CASCADE
+                found.via[end] = origin[j] if direct else point
                 end += 1
-        for j in touched[:near]:
+        found.starts[mix + 1] = end
+        for j in near[:size]:
             worth[j] = strongest[j] = 0
-        starts[mix + 1] = end
-    signals = np.empty((0, 0), np.float32)
-    return Candidates(starts, track[:end], pair[:end], source[:end], via[:end], signals), worths[:end]
+        for m in pairs.track[pairs.starts[user] : pairs.starts[user + 1]]:
+            pair_of[m] = -1
 
 
 @kernel

@@ -1,31 +1,38 @@
-"""Two rankers, for familiar and for new tracks. Both give the chance of a play, so `for_you` can mix them."""
+"""Two rankers, for familiar and for new tracks. Both score from 0 to 1, and `for_you` mixes them.
+
+Each learns corrections to a fixed blend, so with little data it stays close to the blend, and with too
+little the blend serves alone.
+"""
 
 import json
 from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array
+from mcta_tasks.model.arrays import Array, starts_of
 from mcta_tasks.ranking.features import FEATURES
-from mcta_tasks.ranking.forest import LEAVES, Forest, forest_of, predict
+from mcta_tasks.ranking.forest import LEAVES, Forest, predict
 
 FEWEST_LISTENERS = 100
-# The blend that stands in for a ranker: the logarithm of a weighted sum of features.
+# The blend's odds of a play are a weighted sum of features.
+FLOOR = 1e-4
 BLEND = {
-    "familiar": {
-        "days_fast": 0.1,
-        "days_slow": 0.03,
-        "together_medium": 0.5,
-        "cascade": 0.005,
-        "trend": 0.001,
-    },
-    "new": {
-        "together_medium": 0.3,
-        "together_slow": 0.3,
-        "artist_medium": 0.003,
-        "cascade": 0.003,
-        "trend": 0.001,
-    },
+    "familiar": {"days_14": 0.05, "days_90": 0.02, "plays_14": 0.02, "around_days_14": 0.02, "saved": 0.01},
+    "new": {"together_overall": 0.5, "artist_played_14": 0.002, "cascade": 0.0005, "trend": 0.0003},
+}
+BOOSTING = {
+    "objective": "binary",
+    "num_leaves": LEAVES,
+    "learning_rate": 0.1,
+    "min_data_in_leaf": 300,
+    "lambda_l2": 50,
+    "feature_fraction": 0.5,
+    "max_bin": 63,
+    "use_missing": False,
+    "deterministic": True,
+    "force_col_wise": True,
+    "num_threads": 1,
+    "verbose": -1,
 }
 
 
@@ -37,46 +44,40 @@ class Examples(NamedTuple):
     """Candidates of each listener."""
 
 
-class Ranker(NamedTuple):
-    """log odds = base + slope · the forest's score."""
+def blend(kind: str, features: Array) -> Array:
+    """Log odds, from features with a row for each feature."""
+    column = dict(zip(FEATURES[kind], features, strict=True))
+    odds = np.full(features.shape[1], FLOOR, np.float32)
+    for name, weight in BLEND[kind].items():
+        odds += np.float32(weight) * column[name]
+    if kind == "familiar":
+        odds *= (column["plays_90"] + 1) / (column["plays_90"] + 1 + column["skips_90"])
+    return np.log(odds)
 
-    forest: Forest
-    slope: float
-    base: float
+
+def score_of(kind: str, forest: Forest | None, features: Array) -> Array:
+    log_odds = blend(kind, features) + (predict(forest, features) if forest else 0)
+    return 1 / (1 + np.exp(-log_odds))
 
 
-def fit(kind: str, examples: Examples, trees: int) -> tuple[str, float, float]:
-    """The model as text, with the slope and base that turn its scores into log odds."""
+def fit(kind: str, examples: Examples, trees: int) -> tuple[str, str] | None:
+    """LightGBM's model as its own text and as JSON, unless there is too little to learn from."""
+    features, played, sizes = examples
+    firsts, start = starts_of(sizes)[:-1], blend(kind, features.T)
+    hits = np.add.reduceat(played, firsts, dtype=np.int64) if len(sizes) else sizes
+    if np.count_nonzero(hits) < FEWEST_LISTENERS:
+        return None
     import lightgbm
 
-    options = {
-        "objective": "binary",
-        "num_leaves": LEAVES,
-        "learning_rate": 0.08,
-        "min_data_in_leaf": 100,
-        "max_bin": 63,
-    }
-    options |= {
-        "use_missing": False,
-        "deterministic": True,
-        "force_col_wise": True,
-        "num_threads": 1,
-        "verbose": -1,
-    }
-    data = lightgbm.Dataset(examples.features, examples.played, feature_name=list(FEATURES[kind]))
-    booster = lightgbm.train(options, data, trees)
-    return json.dumps(booster.dump_model()), 1.0, 0.0
-
-
-def ranker_of(model: str, slope: float, base: float) -> Ranker:
-    return Ranker(forest_of(json.loads(model)), slope, base)
-
-
-def chance_of(kind: str, ranker: Ranker | None, features: Array) -> Array:
-    if ranker:
-        odds = np.exp(np.float32(ranker.base) + np.float32(ranker.slope) * predict(ranker.forest, features))
-    else:
-        odds = np.sum(
-            [weight * features[FEATURES[kind].index(name)] for name, weight in BLEND[kind].items()], axis=0
-        )
-    return odds / (1 + odds)
+    # Each listener starts from their own rate of hits, so the trees learn only the order within a list.
+    level = np.log((hits + 0.5) / (sizes - hits + 0.5) / (np.add.reduceat(np.exp(start), firsts) / sizes))
+    weight, useful = np.repeat((np.maximum(hits, 2) / 10) ** -0.3, sizes), np.repeat(hits > 0, sizes)
+    data = lightgbm.Dataset(
+        features[useful],
+        played[useful],
+        weight=weight[useful],
+        init_score=(start + np.repeat(level, sizes))[useful],
+        feature_name=list(FEATURES[kind]),
+    )
+    booster = lightgbm.train(BOOSTING, data, trees)
+    return booster.model_to_string(), json.dumps(booster.dump_model())

@@ -5,9 +5,9 @@ from enum import IntEnum
 import numpy as np
 import polars as pl
 
-from mcta_tasks.model.arrays import Array, kernel
+from mcta_tasks.model.arrays import Array
 from mcta_tasks.model.history import MONTH_PLAYS, PLAYS
-from mcta_tasks.model.points import Points
+from mcta_tasks.model.kernels import kernel
 from mcta_tasks.model.scores import DOWNLOADED, LIKED, Pairs
 from mcta_tasks.ranking.candidates import ARTISTS, CASCADE, TOGETHER, Candidates
 from mcta_tasks.ranking.rules import Picks
@@ -47,7 +47,7 @@ TEXTS = {
 }
 
 
-def phrase_texts(phrases: Array, chart: pl.DataFrame) -> pl.Series:
+def phrase_texts(phrases: Array, chart: pl.DataFrame) -> pl.DataFrame:
     subject = phrases // KINDS
     title = pl.coalesce(pl.format("“{}”", "title"), pl.format("track {}", "track_id"))
     parts = chart.select("track_id", "title", "artist")[np.minimum(subject, len(chart) - 1)].select(
@@ -61,25 +61,7 @@ def phrase_texts(phrases: Array, chart: pl.DataFrame) -> pl.Series:
     texts = (
         pl.when(pl.col("kind") == int(kind)).then(pl.format(text)) for kind, text in TEXTS.items() if text
     )
-    return parts.select(pl.coalesce(*texts, pl.lit(""))).to_series()
-
-
-@kernel
-def leading_tracks(pairs: Pairs, points: Points, artist: Array) -> Array:
-    """For each point, its best track, and the best by another artist or -1. Named tracks go first."""
-    offset = points.starts[0]
-    leading = np.full((points.starts[-1] - offset, 2), -1, np.int32)
-    for user in range(len(points.starts) - 1):
-        for point in range(points.starts[user], points.starts[user + 1]):
-            for place in range(2):
-                best, other = -1.0, artist[leading[point - offset, 0]]
-                for i in range(points.member_starts[point], points.member_starts[point + 1]):
-                    row = pairs.starts[user] + points.members[i]
-                    m = pairs.track[row]
-                    worth = pairs.score[row] + 1e3 * (artist[m] >= 0)
-                    if worth > best and (place == 0 or (artist[m] >= 0 and artist[m] != other)):
-                        best, leading[point - offset, place] = worth, m
-    return leading
+    return parts.select(phrase=pl.Series(phrases), text=pl.coalesce(*texts, pl.lit("")))
 
 
 @kernel

@@ -8,13 +8,15 @@ import numpy as np
 from mcta_tasks.model.arrays import Array, best_first, owners_of
 from mcta_tasks.model.cascade import Reached, match_points, reach_tracks
 from mcta_tasks.model.history import history_of
-from mcta_tasks.ranking.candidates import CASCADE, SOURCES, Candidates, gather, seed_weights
+from mcta_tasks.ranking.candidates import CASCADE, SOURCES, Candidates, gather
 from mcta_tasks.ranking.features import FEATURES, features_of
+from mcta_tasks.ranking.forest import Forest
 from mcta_tasks.ranking.knowledge import Knowledge, Listeners
-from mcta_tasks.ranking.ranker import Ranker, chance_of
+from mcta_tasks.ranking.ranker import score_of
+from mcta_tasks.ranking.seeds import seed_weights
 from mcta_tasks.settings import Settings
 
-CASCADE_DEPTH = 30
+CASCADE_DEPTH = 20
 
 
 class Batch:
@@ -24,30 +26,20 @@ class Batch:
         self.listeners, self.knowledge, self.settings = listeners, knowledge, settings
         self.pairs, self.points = listeners.pairs, listeners.points
         self.history = history_of(self.pairs, listeners.events)
-        self.weights = seed_weights(self.history)
         shared = knowledge.vectors, knowledge.merged.centres, knowledge.shortlists
         self.matches = match_points(self.pairs, self.points, *shared, settings.merge.exact)
 
     @cached_property
     def candidates(self) -> Candidates:
-        ranker, lists = self.settings.ranker, self.settings.lists
-        if ranker.method == "cascade":
-            starts, track, _, point = self._alone
-            source, signals = np.full(len(track), CASCADE, np.uint8), np.empty((0, 0), np.float32)
-            return Candidates(starts, track, np.full_like(track, -1), source, point, signals)
-        use = np.array([source not in ranker.without for source in SOURCES])
-        reached = self._reach(CASCADE_DEPTH * int(use[CASCADE]))
-        shared = self.knowledge.catalogue, self.knowledge.neighbours
-        return gather(self.pairs, self.weights, reached, *shared, use, lists.length)
+        if self.settings.ranker.method != "cascade":
+            return self._gathered[0]
+        starts, track, _, point = self._alone
+        return Candidates(starts, track, np.full_like(track, -1), np.full_like(track, CASCADE), point)
 
     def features(self, kind: str) -> tuple[Array, Array]:
-        """The rows of the `familiar` or the `new` candidates, and their features."""
-        rows = np.flatnonzero((self.candidates.pair < 0) == (kind == "new"))
-        shared = self.knowledge.catalogue, self.knowledge.neighbours
-        own = self.pairs, self.history, self.weights, self.candidates
-        return rows, features_of(rows, len(FEATURES[kind]), *own, *shared)
+        return features_of(kind, self.pairs, self.history, *self._gathered, self.knowledge)
 
-    def ranked(self, rankers: Mapping[str, Ranker]) -> tuple[Array, Array]:
+    def ranked(self, rankers: Mapping[str, Forest]) -> tuple[Array, Array]:
         """The candidates' rows, each listener's best first, and their scores by row."""
         starts = self.candidates.starts
         if self.settings.ranker.method == "cascade":
@@ -58,8 +50,17 @@ class Batch:
         scores = np.empty(starts[-1], np.float32)
         for kind in FEATURES:
             rows, features = self.features(kind)
-            scores[rows] = chance_of(kind, rankers.get(kind), features)
+            scores[rows] = score_of(kind, rankers.get(kind), features)
         return best_first(starts, scores), scores
+
+    @cached_property
+    def _gathered(self) -> tuple[Candidates, Array]:
+        use = np.array([source not in self.settings.ranker.without for source in SOURCES])
+        own = self.pairs, self.history, seed_weights(self.pairs, self.history)
+        shared = self.knowledge.catalogue, self.knowledge.neighbours
+        return gather(
+            *own, self._reach(CASCADE_DEPTH * int(use[CASCADE])), *shared, use, self.settings.lists.length
+        )
 
     @cached_property
     def _alone(self) -> Reached:

@@ -90,7 +90,7 @@ class Ranker(Section):
     """Days of listening that each training date predicts."""
     dates: int = Field(4, ge=1)
     """Training dates, at most. Fewer are used once they hold enough listeners."""
-    trees: int = Field(100, ge=1)
+    trees: int = Field(50, ge=1)
     """Trees in each of the two rankers."""
 
 

@@ -24,7 +24,7 @@ class Engine(Section):
     """Worker processes, the calling process, or Spark executors."""
     workers: int | None = Field(None, ge=1)
     """Worker processes. By default one for each core, up to 8."""
-    chunk_events: int = Field(2_500_000, ge=1)
+    chunk_events: int = Field(4_000_000, ge=1)
     """Events in a chunk of listeners, roughly. It sets a worker's memory."""
     spark_master: str = "local[*]"
     """Where Spark runs, such as `spark://host:7077`, `yarn` or `k8s://…`."""

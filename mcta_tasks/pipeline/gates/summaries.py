@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from mcta_tasks import tables
-from mcta_tasks.model.arrays import Array, column, kernel, matrix_of, starts_of
+from mcta_tasks.model.arrays import Array, column, matrix_of, starts_of
 from mcta_tasks.model.embedding import crowding
+from mcta_tasks.model.kernels import kernel
 from mcta_tasks.model.sampling import chunk_range
 from mcta_tasks.model.scores import DAY, HOUR
 from mcta_tasks.pipeline.gates.figures import USUAL_DAYS
@@ -98,7 +99,7 @@ def _inspect(starts: Array, track: Array, tracks: int) -> tuple[int, Array]:
     last_seen_in, signature = np.full(tracks, -1, np.int32), np.zeros(len(starts) - 1, np.int64)
     faulty = 0
     for group in range(len(signature)):
-        fault, value = False, 0
+        fault, value = False, np.int64(0)
         for i in range(starts[group], starts[group + 1]):
             if track[i] >= tracks or last_seen_in[track[i]] == group:
                 fault = True

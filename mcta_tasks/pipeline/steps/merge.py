@@ -11,13 +11,8 @@ from mcta_tasks.pipeline.run import Run
 
 def merge(run: Run) -> tuple[pl.DataFrame, pl.DataFrame]:
     crowd, user_ids = _gather(run)
-    # The largest points lead; ties go by listener id, then by track id.
-    listener_rank = user_ids.rank("ordinal").to_numpy().astype(np.int64)[crowd.listener]
-    ties = listener_rank << 31 | crowd.track[crowd.starts[:-1]]
-    order = np.argsort(ties)
-    order = order[np.argsort(-np.diff(crowd.starts).astype(np.int32)[order], kind="stable")]
     vectors = read_vectors(run)
-    merged = merge_points(crowd, order, vectors, run.settings.merge)
+    merged = merge_points(crowd, user_ids.rank("ordinal").to_numpy(), vectors, run.settings.merge)
     shortlists = shortlists_of(vectors, merged.centres)
     return (
         pl.DataFrame(

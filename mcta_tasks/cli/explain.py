@@ -1,0 +1,60 @@
+"""The command that says where a listener's lists come from."""
+
+from typing import Annotated, Any
+
+import typer
+
+from mcta_tasks.cli.options import Json, Sets, print_json, print_table, printable, settings_from
+from mcta_tasks.errors import MctaError
+
+app = typer.Typer()
+SHOWN_POINTS = 12
+
+
+@app.command(epilog="Example: mcta explain u42 t1007")
+def explain(
+    user: Annotated[str, typer.Argument(metavar="USER", help="The listener's id.")],
+    track: Annotated[str | None, typer.Argument(metavar="[TRACK]", help="A track's id.")] = None,
+    as_json: Json = False,
+    sets: Sets = None,
+) -> None:
+    """Show a listener's interest points, how far each has faded, and the parts of a track's score."""
+    from mcta_tasks.pipeline.explanation import explain
+    from mcta_tasks.pipeline.frozen import reopen
+    from mcta_tasks.serving.database import Database
+    from mcta_tasks.serving.versions import list_versions
+
+    settings = settings_from(sets)
+    current = [version for version in list_versions(Database(settings.database_url)) if version.current]
+    if not current:
+        raise MctaError("Nothing is published yet. Start with: mcta run LOGS")
+    found = explain(reopen(settings, current[0]), user, track)
+    if as_json:
+        print_json(found)
+        return
+    _show_points(found["points"], f"Interest points of {user}, as of {found['as_of']}")
+    if track is not None:
+        _show_track(found["track"])
+
+
+def _show_points(points: list[dict[str, Any]], title: str) -> None:
+    if not points:
+        print("This listener has no interest point yet: no two of their tracks are similar enough.")
+        return
+    rows = (
+        (p["name"], p["tracks"], f"{p['idle_days']:.0f}", f"{1 - p['kept']:.0%}", f"{p['strength']:.0%}")
+        for p in points[:SHOWN_POINTS]
+    )
+    print_table(["Point", "Tracks", "Idle days", "Faded by", "Strength"], rows, title)
+    if len(points) > SHOWN_POINTS:
+        print(f"{len(points) - SHOWN_POINTS} weaker points are not shown; --json has them all.\n")
+
+
+def _show_track(track: dict[str, Any]) -> None:
+    print(printable(" by ".join(filter(None, [track["title"] or track["track_id"], track["artist"]]))))
+    places = [f"  {place['list']}, rank {place['rank']}: {place['reason']}" for place in track["lists"]]
+    print(*map(printable, places or ["  It is in none of their lists."]), sep="\n")
+    if track["parts"]:
+        rows = ((name, f"{value:+.2f}") for name, value in track["parts"].items())
+        print_table(["Part", "Value"], rows, f"Score {track['score']:.3f}")
+    print(track["note"])

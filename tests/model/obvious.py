@@ -1,0 +1,113 @@
+"""The method written the slow, obvious way, for the fast code to be held against."""
+
+import math
+from collections import defaultdict
+
+import numpy as np
+
+DAY = 86_400
+ORDER = ["play", "skip", "download", "undislike", "like", "unlike", "dislike"]
+
+
+def cosine(a, b):
+    lengths = np.linalg.norm(a) * np.linalg.norm(b)
+    return float(a @ b / lengths) if lengths else 0.0
+
+
+def pearson_on_bits(a, b):
+    a, b = (a > 0).astype(float), (b > 0).astype(float)
+    return cosine(a - a.mean(), b - b.mean())
+
+
+def track_scores(events, window_days=365):
+    """From one listener's (age in seconds, event, track): each track's score, idle days and engagement."""
+    events = sorted(events, key=lambda e: (-e[0], ORDER.index(e[1])))
+    plays, downloads, state, touched = defaultdict(int), set(), {}, {}
+    for age, event, track in events:
+        touched[track] = age
+        if age <= window_days * DAY:
+            plays[track] += event == "play"
+            downloads |= {track} if event == "download" else set()
+        if event in ("like", "unlike", "dislike") or (event, state.get(track)) == ("undislike", "dislike"):
+            state[track] = event
+    likes = {track for track in state if state[track] == "like"}
+
+    def share(part, whole):
+        return part / whole if whole else 0
+
+    return {
+        track: {
+            "score": 0.5 * share(track in likes, len(likes))
+            + 0.3 * share(track in downloads, len(downloads))
+            + 0.2 * share(plays[track], sum(plays.values()))
+            - (state.get(track) in ("unlike", "dislike")),
+            "idle": (touched[track] - events[-1][0]) / DAY,
+            "engaged": track in likes or track in downloads or plays[track] > 1,
+        }
+        for track in touched
+    }
+
+
+def points_of(scores, vectors, listeners, threshold, similarity="mix", decay=0.003):
+    """Each point's tracks, with the track that started it and the logarithm of its score."""
+
+    def similar(a, b):
+        known = listeners[a] >= 5 and listeners[b] >= 5
+        measure = cosine if similarity == "cosine" or (similarity == "mix" and known) else pearson_on_bits
+        return measure(vectors[a], vectors[b]) > threshold
+
+    positive = sorted(track for track in scores if scores[track]["score"] > 0)
+    placed = [track for track in positive if vectors[track].any()]
+    clusters = {}
+    for seed in placed:
+        members = frozenset(track for track in placed if track == seed or similar(seed, track))
+        if len(members) >= 2:
+            clusters.setdefault(members, seed)
+    kept = {c: seed for c, seed in clusters.items() if any(scores[t]["engaged"] for t in c)} or clusters
+
+    def log_score(members):
+        share = len(members) / len(positive)
+        score, idle = (np.mean([scores[track][name] for track in members]) for name in ("score", "idle"))
+        return math.log(share * score) - decay / share * idle
+
+    return {members: (seed, log_score(members)) for members, seed in kept.items()}
+
+
+def centre(members, vectors):
+    return vectors[sorted(members)].astype(float).mean(axis=0)
+
+
+def merged_points(points, scores, vectors, threshold):
+    """From each listener's points and scores: each merged point's centre and its tracks' quality."""
+    left = [(user, members) for user in points for members in points[user]]
+    left.sort(key=lambda point: (-len(point[1]), point[0], points[point[0]][point[1]][0]))
+    centres = {members: centre(members, vectors) for _, members in left}
+    merged = []
+    while left:
+        leader = centres[left[0][1]]
+        group = [point for point in left if cosine(centres[point[1]], leader) > threshold]
+        left = [point for point in left if point not in group]
+        bringers = defaultdict(set)
+        for user, members in group:
+            for track in members:
+                bringers[track].add(user)
+        quality = {
+            track: np.mean([scores[user][track]["score"] for user in users]) * math.log(len(users))
+            for track, users in bringers.items()
+        }
+        if len({user for user, _ in group}) >= 2:
+            merged.append((np.mean([centres[members] for _, members in group], axis=0), quality))
+    return merged
+
+
+def recommended(points, merged, vectors):
+    """The logarithm of each reached track's score, for one listener."""
+    best = {}
+    for members, (_, log_score) in points.items() if merged else ():
+        own = centre(members, vectors)
+        nearest, quality = max(merged, key=lambda h: cosine(own, h[0]))
+        for track in quality:
+            if quality[track] > 0 and cosine(own, nearest) > 0:
+                score = log_score + math.log(cosine(own, nearest) * quality[track])
+                best[track] = max(score, best.get(track, -math.inf))
+    return best

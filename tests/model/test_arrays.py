@@ -1,0 +1,55 @@
+import numpy as np
+import polars as pl
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mcta_tasks.model.arrays import best_first, starts_of, unit
+from mcta_tasks.model.kernels import keep_best
+from mcta_tasks.model.nearest import above, index_of
+from mcta_tasks.model.sampling import chunk_range, stable_hash, stir
+
+worths = st.lists(st.sampled_from([-np.inf, -2.5, -0.0, 0.0, 1e-30, 1.0, 7.0]), max_size=30)
+
+
+@given(worths, st.integers(0, 35))
+def test_the_best_few_are_those_that_a_sort_puts_first(worth, most):
+    items = np.arange(len(worth), dtype=np.int32)[::-1].copy()
+    count = keep_best(items, len(items), np.array(worth, np.float32), most)
+    assert sorted(items[:count]) == sorted(sorted(range(len(worth)), key=lambda i: -worth[i])[:most])
+    assert sorted(items) == list(range(len(worth)))
+
+
+@given(st.lists(worths, max_size=6))
+def test_groups_are_sorted_as_python_sorts_them(groups):
+    rows = [(group, -worth) for group, values in enumerate(groups) for worth in values]
+    worth = np.array([-value for _, value in rows], np.float32)
+    found = best_first(starts_of([len(values) for values in groups]), worth)
+    assert found.tolist() == sorted(range(len(rows)), key=rows.__getitem__)
+
+
+def test_the_hash_is_the_published_fnv_stirred():
+    vectors = np.array([0xCBF29CE484222325, 0xAF63DC4C8601EC8C, 0x85944171F73967E8], np.uint64)
+    assert stable_hash(pl.Series(["", "a", "foobar"])).to_list() == stir(vectors).tolist()
+
+
+def test_similar_ids_spread_evenly_over_the_chunks():
+    hashes = stable_hash(pl.Series([f"user-{n}" for n in range(6000)]))
+    sizes = [hashes.is_between(*chunk_range(chunk, 6)).sum() for chunk in range(6)]
+    assert sum(sizes) == 6000 and min(sizes) > 900
+
+
+def test_the_approximate_search_finds_nearly_all_that_the_exact_one_does():
+    rng = np.random.default_rng(0)
+    vectors = unit(rng.normal(size=(500, 32)).repeat(10, axis=0) + 0.4 * rng.normal(size=(5000, 32)))
+    exact, approximate = (
+        set(zip(*above(index_of(vectors, len(vectors), pairs), vectors, 0.86)[:2], strict=True))
+        for pairs in (10**9, 0)
+    )
+    assert len(exact) > 15_000
+    assert len(exact & approximate) > 0.98 * len(exact)
+
+
+def test_a_crowded_track_keeps_only_its_nearest():
+    angles = np.linspace(0, 0.3, 20)
+    vectors = np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32)
+    assert sorted(above(index_of(vectors, 1), vectors[:1], 0.5, most=3)[1]) == [0, 1, 2]

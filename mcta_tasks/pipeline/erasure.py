@@ -2,6 +2,7 @@
 
 An erasure is a keyed hash of the id, kept in the store and in the database, so either can repair the other.
 A stored folder's name starts with a mark of the erasures that it obeys. One with an older mark is deleted.
+The database is imported where it is used, since workers need only the store.
 """
 
 import re
@@ -62,23 +63,26 @@ def stored_erasures(store: Place) -> Erasures:
 
 def forget(settings: Settings, user_ids: Iterable[str]) -> int:
     """Erase these listeners for good, and say how many of them some version had."""
+    from mcta_tasks.serving.database import Database
+    from mcta_tasks.serving.takedowns import erase
+
     key = min(_keys(load_erasures(settings).digests), default=secrets.token_hex(16))
     digests = {_digest(key, unicodedata.normalize("NFC", user.strip())) for user in user_ids}
-    _record(open_place(settings.store_url), digests)
-    return enforce(settings)
+    store = open_place(settings.store_url)
+    found = erase(Database(settings.database_url), _record(store, digests).digests, forgotten)
+    _sweep(store)
+    return found
 
 
-def enforce(settings: Settings) -> int:
+def enforce(settings: Settings) -> None:
     """Finish an erasure that was cut short, or that restoring the database or the store has undone."""
     from mcta_tasks.serving.database import Database
     from mcta_tasks.serving.takedowns import erase, erasure_digests
 
-    digests, db = set(load_erasures(settings).digests), Database(settings.database_url)
-    if not digests:
-        return 0
-    found = erase(db, digests, forgotten) if digests - erasure_digests(db) else 0
-    _sweep(open_place(settings.store_url))
-    return found
+    if digests := load_erasures(settings).digests:
+        if digests - erasure_digests(db := Database(settings.database_url)):
+            erase(db, digests, forgotten)
+        _sweep(open_place(settings.store_url))
 
 
 def stop_if_overtaken(store: Place, mark: str) -> None:

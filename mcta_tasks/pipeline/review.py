@@ -6,7 +6,7 @@ from statistics import median
 import polars as pl
 
 from mcta_tasks.pipeline.frozen import RUNS
-from mcta_tasks.pipeline.gates.figures import ENOUGH_LISTENERS, STEADY_LISTENERS, Figures, ratio
+from mcta_tasks.pipeline.gates.figures import ENOUGH_LISTENERS, Figures, ratio
 from mcta_tasks.pipeline.gates.judge import Verdict, judge
 from mcta_tasks.pipeline.quality import K, sample_of, score_version
 from mcta_tasks.pipeline.run import Run
@@ -17,7 +17,7 @@ from mcta_tasks.serving.versions import Version, list_versions
 
 WEEK = timedelta(7)
 COMPARED_LISTENERS = 500
-FEWEST_SCORED_DAYS = 3
+FEWEST_SCORED_DAYS, FEWEST_SCORED_LISTENERS = 3, 50
 COMPARISONS = ("listeners_ratio", "coverage_ratio", "changed_share")
 
 
@@ -59,7 +59,7 @@ def _quality_ratio(db: Database, version: Version, published: list[Version]) -> 
     ndcg = {
         (row.as_of, row.model): row.ndcg
         for row in quality_series(db)
-        if row.task == "all" and row.listeners >= STEADY_LISTENERS and row.as_of < version.as_of
+        if row.task == "all" and row.listeners >= FEWEST_SCORED_LISTENERS and row.as_of < version.as_of
     }
     leads = {
         day: ndcg[day, "mcta"] / ndcg[day, "history"]

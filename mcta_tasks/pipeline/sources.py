@@ -14,7 +14,7 @@ from mcta_tasks.errors import MctaError, Unavailable
 from mcta_tasks.logs.events import VERSION, ParsedLog, read_log
 from mcta_tasks.logs.files import find_logs, own_places
 from mcta_tasks.logs.tracks import read_tracks
-from mcta_tasks.pipeline.engines import spread
+from mcta_tasks.pipeline.engines import spread, stop_workers
 from mcta_tasks.pipeline.erasure import Erasures, stop_if_overtaken
 from mcta_tasks.pipeline.reservations import reserve
 from mcta_tasks.settings import Settings
@@ -65,7 +65,11 @@ def freeze_logs(settings: Settings, erasures: Erasures, as_of: date | None = Non
         receipts = dict(zip(files, found, strict=True))
     new = [folder for folder, receipt in receipts.items() if not receipt]
     work = [(files[folder], folder, settings, erasures, as_of) for folder in new]
-    receipts |= zip(new, spread(settings, "Parse new log files", _parse, work), strict=True)
+    try:
+        receipts |= zip(new, spread(settings, "Parse new log files", _parse, work), strict=True)
+    except BaseException:
+        stop_workers()  # or the error would wait for every other file
+        raise
     sources = (
         Source(
             files[folder].name,

@@ -3,10 +3,12 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from threading import Lock
 from typing import Any, TypeVar
 
 from mcta_tasks.errors import MctaError, Unavailable
+from mcta_tasks.pipeline.run import Run
 from mcta_tasks.settings import Settings
 
 try:
@@ -36,7 +38,8 @@ def on_executors(
     try:
         context = _context(settings)
         context.setJobDescription(title)
-        results = context.parallelize(calls, len(calls)).map(attempt).collect()
+        sent = [tuple(map(_without_secrets, call)) for call in calls]
+        results = context.parallelize(sent, len(sent)).map(attempt).collect()
     except (Py4JError, PySparkException):
         raise Unavailable(
             f"Spark failed at: {title}. Its own log says why. Check engine.spark_master, that Java is "
@@ -51,6 +54,15 @@ def on_executors(
 def cancel() -> None:
     for context in _contexts:
         context.cancelAllJobs()
+
+
+def _without_secrets(argument: Any) -> Any:
+    """Executors never open the database, so its password does not cross the cluster."""
+    if isinstance(argument, Run):
+        return replace(argument, settings=_without_secrets(argument.settings))
+    if isinstance(argument, Settings):
+        return argument.changed({"serving.url": None, "serving.token": None})
+    return argument
 
 
 def _context(settings: Settings) -> SparkContext:

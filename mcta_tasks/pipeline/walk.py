@@ -28,6 +28,8 @@ def build(run: Run, *steps: str) -> None:
     """Make these steps, by default the lists, and all that they need."""
     reserve(run.settings, run.folders)
     jobs = _needed([run.job(name) for name in steps or ("recommend",)])
+    if any(AWAITED in job.step.needs for job in jobs.values()):  # even if only an earlier date uses vectors
+        jobs |= _needed([run.job(AWAITED)])
     # Earlier dates that only feed training are not judged: a bad day in the past must not stop today.
     judged = {run.job(name).key for name in STEPS} & jobs.keys()
     order = TopologicalSorter({(JUDGE, key): [(MAKE, key)] for key in judged})

@@ -1,6 +1,7 @@
 """S3 at any endpoint. The address and credentials come from boto3's usual variables and files."""
 
 import io
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -20,7 +21,8 @@ REFUSALS = {"403", "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch"
 
 
 @cache
-def _client() -> Any:
+def _client(*variables: tuple[str, str]) -> Any:
+    """A client reads boto3's variables only once, so there is one for each set of them."""
     config = Config(retries={"mode": "standard"}, connect_timeout=10, max_pool_connections=32)
     return boto3.session.Session().client("s3", config=config)
 
@@ -92,7 +94,7 @@ class Bucket:
     def _s3(self) -> Iterator[Any]:
         where = self.url("")
         try:
-            yield _client()
+            yield _client(*((n, os.environ[n]) for n in os.environ if n.startswith("AWS_")))
         except ClientError as error:
             code = error.response["Error"].get("Code")
             if code in ("404", "NoSuchKey"):

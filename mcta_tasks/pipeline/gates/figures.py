@@ -17,8 +17,8 @@ Totals = dict[str, Any]
 
 ENOUGH_LISTENERS = 20
 USUAL_DAYS, FEWEST_USUAL_DAYS = 14, 3
-# With 25 listeners a day, honest days fall to a fifth of the usual. There, only a nearly empty one tells.
-STEADY_LISTENERS, NEARLY_EMPTY = 50, 0.05
+# The fewer listeners a usual day has, the lower an honest day falls. With so many, a share below this tells.
+TELLING_SHARES = {10: 0.05, 20: 0.1, 40: np.inf}
 FEWEST_EXPECTED_EVENTS = 200
 # A few bad rows in a tiny file are no broken feed.
 FEWEST_ROWS = 50
@@ -81,7 +81,7 @@ def _days(run: Run, totals: Totals) -> Figures:
     ]
     listeners = np.median(totals["active"][before or [0]])
     enough = totals["rows"]["listeners"] >= ENOUGH_LISTENERS
-    missed = enough and gap * totals["active"][[0, *before]].mean() >= ENOUGH_LISTENERS
+    missed = enough and gap * totals["active"][[0, *before]].mean() >= min(TELLING_SHARES)
 
     def against_usual(hours: int, fewest: int) -> float | None:
         events = totals["hours"][:, :hours].sum(axis=1)
@@ -92,14 +92,14 @@ def _days(run: Run, totals: Totals) -> Figures:
         return ratio(events[0], usual, usual >= fewest)
 
     # An export stops at the hour when it was made, so it is compared with the same hours of other days.
-    whole_hours = max(np.flatnonzero(totals["hours"][0]), default=0) if run.open_ended else 24
+    whole_hours = int(np.flatnonzero(totals["hours"][0]).max(initial=0)) if run.open_ended else 24
     share = against_usual(whole_hours, FEWEST_EXPECTED_EVENTS)
-    needed = ENOUGH_LISTENERS if share is not None and share < NEARLY_EMPTY else STEADY_LISTENERS
+    telling = enough and any(listeners >= n and (share or 0) < low for n, low in TELLING_SHARES.items())
     return {
         "days_since_last_event": gap,
         "days_missing": gap if missed or not gap else None,
         "last_day_share": against_usual(24, 1) if enough else None,
-        "last_day_share_if_telling": share if listeners >= needed else None,
+        "last_day_share_if_telling": share if telling else None,
     }
 
 

@@ -6,10 +6,10 @@ TOOLS := $(filter .tools/%,$(UV))
 .PHONY: demo test test-full uv
 
 demo: $(TOOLS)
-	@$(UV) run --locked mcta demo
+	@$(UV) run --frozen mcta demo
 
 test: $(TOOLS)
-	$(UV) run --locked pytest
+	$(UV) run --frozen pytest
 
 # Also the tests that need PostgreSQL, MinIO, Chromium and Java on PATH. `.ci/run` installs those.
 test-full: $(TOOLS)

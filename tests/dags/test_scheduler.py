@@ -90,7 +90,7 @@ def test_the_form_takes_the_real_log_to_the_lists_of_mcta_run_and_the_plugin_sho
 
         first = lists.filter(list="for_you", rank=1).row(0, named=True)
         page.goto(airflow.url)
-        page.get_by_role("link", name="Recommendations").click()
+        page.get_by_role("link", name="Recommendations", exact=True).click()
         plugin = page.frame_locator("iframe")
         plugin.get_by_role("link", name="Listener", exact=True).click()
         plugin.locator("[name=user]").fill(first["user_id"])

@@ -78,7 +78,7 @@ def _score(run: Run, batch: Batch, track: int) -> dict[str, Any]:
         note = "The parts are logarithms. The score is their product, as a share of the listener's best."
         return {"score": score, "parts": cascade_parts(batch, rows[0]), "note": note}
     kind = "new" if batch.candidates.pair[rows[0]] < 0 else "familiar"
-    scored, features = batch.features(kind)
+    scored, features = batch.features[kind]
     model = run.read(tables.RANKERS).filter(name=kind)["model"].first()
     parts = ranker_parts(kind, features[:, scored == rows[0]], str(model) if model else None)
     note = (

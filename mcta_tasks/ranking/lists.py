@@ -64,10 +64,10 @@ def lists_of(batch: Batch, rankers: Mapping[str, Forest]) -> Iterator[tuple[List
         yield finish(kind, everyone, np.full(len(everyone), -1), batch.candidates, *ranked)
 
     if most := batch.settings.lists.mixes:
-        tastes = choose_tastes(points, batch.matches, leading, catalogue.artist, most)
-        candidates, worth = mix_candidates(
-            tastes, pairs, points, batch.matches, batch.knowledge, rules[MIX].length
+        tastes = choose_tastes(
+            points, batch.matches, leading, catalogue.artist, most, batch.settings.cluster.decay
         )
+        candidates, worth = mix_candidates(tastes, pairs, points, batch.matches, batch.knowledge, rules[MIX])
         order = in_turn(candidates.starts, best_first(candidates.starts, worth), candidates.pair)
         yield finish(MIX, tastes.user, tastes.point, candidates, order, worth / (1 + worth))
 

@@ -9,7 +9,7 @@ from mcta_tasks.model.arrays import Array, best_first, owners_of
 from mcta_tasks.model.cascade import Reached, match_points, reach_tracks
 from mcta_tasks.model.history import history_of
 from mcta_tasks.ranking.candidates import CASCADE, SOURCES, Candidates, gather
-from mcta_tasks.ranking.features import FEATURES, features_of
+from mcta_tasks.ranking.features import features_of
 from mcta_tasks.ranking.forest import Forest
 from mcta_tasks.ranking.knowledge import Knowledge, Listeners
 from mcta_tasks.ranking.ranker import score_of
@@ -36,8 +36,9 @@ class Batch:
         starts, track, _, point = self._alone
         return Candidates(starts, track, np.full_like(track, -1), np.full_like(track, CASCADE), point)
 
-    def features(self, kind: str) -> tuple[Array, Array]:
-        return features_of(kind, self.pairs, self.history, *self._gathered, self.knowledge)
+    @cached_property
+    def features(self) -> dict[str, tuple[Array, Array]]:
+        return features_of(self.pairs, self.history, *self._gathered, self.knowledge)
 
     def ranked(self, rankers: Mapping[str, Forest]) -> tuple[Array, Array]:
         """The candidates' rows, each listener's best first, and their scores by row."""
@@ -48,8 +49,7 @@ class Batch:
             shares = np.exp(log_score - log_score[starts[owners_of(starts)]])
             return np.arange(starts[-1]), shares.astype(np.float32)
         scores = np.empty(starts[-1], np.float32)
-        for kind in FEATURES:
-            rows, features = self.features(kind)
+        for kind, (rows, features) in self.features.items():
             scores[rows] = score_of(kind, rankers.get(kind), features)
         return best_first(starts, scores), scores
 

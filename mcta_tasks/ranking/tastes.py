@@ -8,11 +8,11 @@ import polars as pl
 from mcta_tasks.model.arrays import Array
 from mcta_tasks.model.cascade import Matches
 from mcta_tasks.model.kernels import dot, kernel
-from mcta_tasks.model.points import Points
+from mcta_tasks.model.points import Points, fade_rate
 from mcta_tasks.model.scores import Pairs
 
 # A taste is strong from this share of the listener's best, and distinct below this cosine to the others.
-STRONG, DISTINCT = 0.01, 0.6
+STRONG, DISTINCT = 0.05, 0.6
 
 
 class Tastes(NamedTuple):
@@ -20,30 +20,35 @@ class Tastes(NamedTuple):
     point: Array
 
 
+def choose_tastes(
+    points: Points, matches: Matches, leading: Array, artist: Array, most: int, decay: float
+) -> Tastes:
+    own = slice(points.starts[0], points.starts[-1])
+    # Faded in full, a heavy listener's points leave only their last few hours, so here they fade gently.
+    fading = fade_rate(decay, points.share[own]) * points.idle[own]
+    strength = points.log_score[own] + fading - np.log1p(fading)
+    user, point = _choose(points.starts - own.start, strength, matches.centres, artist[leading[:, 0]], most)
+    return Tastes(user, own.start + point)
+
+
 @kernel
-def choose_tastes(points: Points, matches: Matches, leading: Array, artist: Array, most: int) -> Tastes:
-    offset, users = points.starts[0], len(points.starts) - 1
-    user_of, chosen, end = np.empty(users * most, np.int32), np.empty(users * most, np.int64), 0
-    taken = np.zeros(points.starts[-1] - offset, np.bool_)
-    for user in range(users):
-        begin = end
-        while end - begin < most:
-            best = -1
-            for p in range(points.starts[user], points.starts[user + 1]):
-                if not taken[p - offset] and (best < 0 or points.log_score[p] > points.log_score[best]):
-                    best = p
-            if best < 0 or (
-                end > begin and points.log_score[best] < points.log_score[chosen[begin]] + np.log(STRONG)
-            ):
+def _choose(starts: Array, strength: Array, centres: Array, name: Array, most: int) -> tuple[Array, Array]:
+    user_of, chosen, end = np.empty(len(strength), np.int32), np.empty(len(strength), np.int64), 0
+    for user in range(len(starts) - 1):
+        own, floor = range(starts[user], starts[user + 1]), -np.inf
+        for _ in range(min(most, len(own))):
+            best = starts[user]
+            for p in own:
+                best = p if strength[p] > strength[best] else best
+            if strength[best] <= floor:
                 break
-            user_of[end], chosen[end], name = user, best, artist[leading[best - offset, 0]]
+            floor, user_of[end], chosen[end] = max(floor, strength[best] + np.log(STRONG)), user, best
             end += 1
-            for p in range(points.starts[user] - offset, points.starts[user + 1] - offset):
-                if not taken[p]:
-                    same_name = name >= 0 and artist[leading[p, 0]] == name
-                    taken[p] = same_name or dot(matches.centres, p, matches.centres, best - offset) > DISTINCT
-            taken[best - offset] = True
-    return Tastes(user_of[:end], chosen[:end])
+            for p in own:
+                alike = p == best or (name[best] >= 0 and name[p] == name[best])
+                if strength[p] > floor and (alike or dot(centres, p, centres, best) > DISTINCT):
+                    strength[p] = -np.inf
+    return user_of[:end], chosen[:end]
 
 
 @kernel

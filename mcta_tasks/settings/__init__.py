@@ -27,6 +27,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "embedding.window": 5,
         "embedding.centre": False,
         "embedding.weekly": False,
+        "cluster.threshold": 0.86,
+        "cluster.decay": 0.003,
         "cluster.seeds": "every",
         "cluster.max_tracks": 20_000,
         "merge.exact": True,

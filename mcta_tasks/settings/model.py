@@ -35,7 +35,7 @@ class Embedding(Section):
     """Plays that a track needs for a vector. A small log gets by with 2."""
     passes: int | None = Field(None, ge=1)
     """Passes over the sessions. By default, enough to see each track `sightings` times."""
-    sightings: int = Field(200, ge=1)
+    sightings: int = Field(120, ge=1)
     """Times that training sees the average track. It sets the passes, and the sample of a large log."""
     rate: float = Field(0.1, gt=0)
     """Learning rate at the start."""
@@ -50,7 +50,7 @@ class Embedding(Section):
 class Cluster(Section):
     """A listener's interest points."""
 
-    threshold: float = Field(0.86, gt=0, lt=1)
+    threshold: float = Field(0.75, gt=0, lt=1)
     """Tracks more similar than this share a point."""
     similarity: Literal["mix", "cosine", "pearson"] = "mix"
     """`mix` is cosine between well-known tracks, and Pearson on bits otherwise."""
@@ -64,7 +64,7 @@ class Cluster(Section):
     """Which tracks start a point: every one, or, best first, those in no point yet."""
     max_tracks: int = Field(1000, ge=1)
     """A listener's latest tracks that are clustered."""
-    decay: float = Field(0.003, ge=0)
+    decay: float = Field(0.001, ge=0)
     """How fast points fade (the paper's λ). 0 turns fading off."""
 
 

@@ -62,7 +62,10 @@ def test_points_merging_and_recommending_equal_the_obvious_ones(seed, similarity
     slow_points = {u: obvious.points_of(scores[u], vectors, fans, threshold, similarity) for u in scores}
     slow_merged = obvious.merged_points(slow_points, scores, vectors, threshold)
 
-    pairs, cluster = fast_scores(log, rng), Cluster(threshold=threshold, similarity=similarity, seeds="every")
+    pairs, cluster = (
+        fast_scores(log, rng),
+        Cluster(threshold=threshold, similarity=similarity, seeds="every", decay=0.003),
+    )
     points = find_points(pairs, has_vector(vectors), similar_tracks(vectors, fans, cluster), cluster)
     rows = pair_rows(pairs, points.member_starts[points.starts], points.members)
     users, tracks = owners_of(points.starts), np.split(pairs.track[rows], points.member_starts[1:-1])

@@ -47,8 +47,7 @@ def examples_of(run: Run, day: date) -> Iterator[tuple[str, Examples]]:
             batch = Batch(listeners, knowledge, settings)
             user = first + owners_of(batch.candidates.starts).astype(np.int64)
             played = pl.Series(user << 32 | batch.candidates.track).is_in(wanted).to_numpy()
-            for kind in FEATURES:
-                rows, features = batch.features(kind)
+            for kind, (rows, features) in batch.features.items():
                 kept = chosen[user[rows]]
                 sizes = np.unique(user[rows[kept]], return_counts=True)[1]
                 yield kind, Examples(features.T[kept], played[rows[kept]], sizes)

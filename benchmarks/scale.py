@@ -1,0 +1,44 @@
+"""From nothing, on made-up logs that are large in one way each.
+
+python benchmarks/scale.py [NAME ...]
+"""
+
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+from large_log import FIRST_DAY, write_log
+from measure import mcta_run
+
+AS_OF = FIRST_DAY + timedelta(366)
+SHAPES = {
+    "paper": {},
+    "tenfold": {"listeners": 1_000_000, "events_a_year": 200_000_000},
+    "catalogue": {"tracks": 500_000},
+    "account": {"tracks": 100_000},
+}
+
+
+def add_giant_account(folder):
+    """A million plays over 100,000 tracks."""
+    plays, start = np.arange(1_000_000), datetime(FIRST_DAY.year, FIRST_DAY.month, FIRST_DAY.day, tzinfo=UTC)
+    tracks = pl.read_csv(folder / "tracks.csv")["track_id"]
+    times = pl.Series(int(start.timestamp() * 1000) + plays * 31_000).cast(pl.Datetime("ms", "UTC"))
+    log = pl.DataFrame({"user_id": "giant", "track_id": tracks[plays % len(tracks)], "timestamp": times})
+    log.write_parquet(folder / "logs" / "giant.parquet")
+
+
+print("| Log | Preset | Seconds | Peak GB |\n|---|---|---|---|")
+for name in sys.argv[1:] or SHAPES:
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        write_log(folder, days=366, **SHAPES[name])
+        if name == "account":
+            add_giant_account(folder)
+        for preset in ("default", "paper"):
+            with TemporaryDirectory() as home:
+                cost = mcta_run(folder, home, AS_OF, "--preset", preset)
+            print(f"| {name} | {preset} | {cost.seconds:.0f} | {cost.gigabytes:.1f} |", flush=True)

@@ -79,5 +79,7 @@ def fit(kind: str, examples: Examples, trees: int) -> tuple[str, str] | None:
         init_score=(start + np.repeat(level, sizes))[useful],
         feature_name=list(FEATURES[kind]),
     )
-    booster = lightgbm.train(BOOSTING, data, trees)
+    # People skip most what they play most, but a skip must never count for a track.
+    directions = [-1 if name == "skips_90" else 0 for name in FEATURES[kind]]
+    booster = lightgbm.train(BOOSTING | {"monotone_constraints": directions}, data, trees)
     return booster.model_to_string(), json.dumps(booster.dump_model())

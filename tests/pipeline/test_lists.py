@@ -13,7 +13,6 @@ from mcta_tasks import tables
 from mcta_tasks.demo.logs import write_demo_logs
 from mcta_tasks.model import embedding
 from mcta_tasks.pipeline import calendar, inputs
-from mcta_tasks.pipeline.explanation import explain
 from mcta_tasks.pipeline.publish import begin, publish
 from mcta_tasks.pipeline.steps import train
 from mcta_tasks.settings import load_settings
@@ -46,6 +45,7 @@ class World:
         extra = [
             *rows("one-play", hits[:1], 2),
             *rows("long-gone", hits[-3:], 500),
+            *rows("finisher", hits[:2] * 3, 3),
             *rows("skipper", hits[:2] * 3, 3),
             *rows("skipper", hits[:1] * 4, 1, "skip"),
             *(row for fan in fans for row in rows(fan, [hits[0], "just-out", hits[0]], 1.5)),
@@ -176,7 +176,10 @@ def test_a_track_released_since_monday_is_recommended_and_has_a_vector(world):
 
 
 def test_skips_count_against_a_track(world):
-    skipped, finished = (explain(world.run, "skipper", track)["track"]["score"] for track in world.hits[:2])
+    skipped, finished = (
+        world.list_of(user, "for_you").filter(track_id=world.hits[0])["score"].item()
+        for user in ("skipper", "finisher")
+    )
     assert skipped < finished
 
 

@@ -22,6 +22,7 @@ from mcta_tasks.shipped_files import SHIPPED
 AIRFLOW = [sys.executable, "-P", "-m", "airflow"]
 LOOPBACK, PORT, USER = "127.0.0.1", 8080, "admin"
 START_SECONDS = 300
+DATABASE = "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"
 # `airflow standalone` would also serve logs, on every interface.
 SERVICES = {"api-server": [], "dag-processor": [], "scheduler": ["--skip-serve-logs"]}
 
@@ -37,7 +38,7 @@ def airflow_environment(
     settings: Settings, inherited: Mapping[str, str], host: str = LOOPBACK, port: int = PORT
 ) -> dict[str, str]:
     """The user's own AIRFLOW__ variables count, but for those that could lead to another Airflow."""
-    home, url = airflow_home(settings), settings.airflow.metadata_url
+    home = airflow_home(settings)
     defaults = {
         "AIRFLOW__CORE__LOAD_EXAMPLES": False,
         "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": False,
@@ -54,9 +55,7 @@ def airflow_environment(
         "MCTA_HOME": settings.home,
         "AIRFLOW_HOME": home,
         "AIRFLOW_CONFIG": home / "airflow.cfg",
-        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": url.get_secret_value()
-        if url
-        else f"sqlite:///{home}/airflow.db",
+        **_database(settings),
         "AIRFLOW__CORE__EXECUTOR": "LocalExecutor",
         "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"http://{_own_address(host)}:{port}/execution/",
         "AIRFLOW__CORE__DAGS_FOLDER": SHIPPED / "dags",
@@ -66,8 +65,17 @@ def airflow_environment(
         "AIRFLOW__API__HOST": host,
         "AIRFLOW__API__PORT": port,
     }
-    own = {name: value for name, value in inherited.items() if "SQL_ALCHEMY_CONN_" not in name}
+    own = {name: value for name, value in inherited.items() if not name.startswith(DATABASE)}
     return {name: str(value) for name, value in (defaults | own | fixed).items()}
+
+
+def _database(settings: Settings) -> dict[str, str]:
+    if url := settings.airflow.metadata_url:
+        return {DATABASE: url.get_secret_value()}
+    return {
+        DATABASE: f"sqlite:///{airflow_home(settings)}/airflow.db?timeout=60",
+        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONNECT_ARGS": "mcta_tasks.demo.sqlite_turns.CONNECT_ARGUMENTS",
+    }
 
 
 def password_file(settings: Settings) -> Path:

@@ -2,13 +2,16 @@
 
 import json
 import socket
+import sqlite3
 import sys
 from pathlib import Path
 
 import psutil
+import pytest
 
 from mcta_tasks.demo.local_airflow import airflow_environment, new_password, password_file
 from mcta_tasks.demo.processes import supervised
+from mcta_tasks.demo.sqlite_turns import CONNECT_ARGUMENTS
 from mcta_tasks.settings import Settings
 from tests.servers import wait_until
 
@@ -55,3 +58,12 @@ def test_stopping_ends_even_an_orphan_in_a_process_group_of_its_own(tmp_path):
         orphan = psutil.Process(int(processes.log("parent").read_text()))
         assert orphan.is_running()
     assert wait_until(lambda: not orphan.is_running() or orphan.status() == psutil.STATUS_ZOMBIE, 5)
+
+
+def test_the_scheduler_cannot_write_between_a_savepoints_read_and_its_write():
+    backfill = sqlite3.connect("airflow.db", **CONNECT_ARGUMENTS).cursor()
+    backfill.executescript("PRAGMA journal_mode=WAL; CREATE TABLE runs (day)")
+    backfill.execute("SAVEPOINT one").execute("SELECT * FROM runs").fetchall()
+    with pytest.raises(sqlite3.OperationalError, match="locked"):
+        sqlite3.connect("airflow.db", timeout=0).execute("INSERT INTO runs VALUES (1)")
+    backfill.execute("INSERT INTO runs VALUES (2)")

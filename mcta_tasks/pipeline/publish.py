@@ -69,7 +69,7 @@ def publish(run: Run) -> Published:
             f"To serve it anyway: mcta promote {version.number}"
         )
     outcome, warnings = go_live(db, version), warnings_in(report["gates"])
-    current = outcome.moved or version.current
+    version = find_version(db, key) or version
     try:
         release(settings, run.folders)
         prune(settings)
@@ -80,7 +80,7 @@ def publish(run: Run) -> Published:
         run.as_of.isoformat(),
         version.listeners,
         outcome.moved,
-        current,
+        version.current,
         outcome.why,
         warnings,
         report["notes"],

@@ -64,7 +64,7 @@ def freeze_logs(settings: Settings, erasures: Erasures, as_of: date | None = Non
         found = threads.map(lambda folder: read_receipt(store, f"{folder}/receipt.json", sizes), files)
         receipts = dict(zip(files, found, strict=True))
     new = [folder for folder, receipt in receipts.items() if not receipt]
-    work = [(files[folder], folder, settings, erasures, as_of) for folder in new]
+    work = [(files[folder], folder, settings, erasures, as_of if len(files) > 1 else None) for folder in new]
     try:
         receipts |= zip(new, spread(settings, "Parse new log files", _parse, work), strict=True)
     except BaseException:

@@ -117,6 +117,7 @@ def test_one_broken_file_stops_its_own_and_later_days_until_it_is_excluded():
     assert "failed" in [gate["verdict"] for gate in failure.report["gates"]] and not current(service(logs))
     assert tripped(service(logs), "ingest", day(-3)) == {}
     assert tripped(service(logs, exclude__files=[broken]), "ingest") == {}
+    assert tripped(service(logs, exclude__dates=[day(-3)]), "ingest") == {}
 
 
 def test_a_few_broken_rows_only_warn():

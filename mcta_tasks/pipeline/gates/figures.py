@@ -64,6 +64,8 @@ def _log(run: Run) -> Figures:
     past = [source for source in run.sources if source.first < run.as_of.isoformat()]
     oldest = (run.as_of - timedelta(run.settings.score.window_days)).isoformat()
     recent = [source for source in past if (max(source.days, default=source.first) or oldest) >= oldest]
+    excluded = {day.isoformat() for day in run.settings.exclude.dates}
+    recent = [source for source in recent if {source.first, *source.days} - excluded]
     files = [(sum(source.left_out.get(why, 0) for why in FAULTS), source.rows) for source in recent]
     files.append((sum(bad for bad, _ in files), sum(rows for _, rows in files)))
     return {

@@ -44,20 +44,24 @@ class Run:
     started: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
     id: str = ""
     """Its name in the store, once it is frozen there."""
-    _jobs: dict[tuple[str, date], "Job"] = field(default_factory=dict, compare=False, repr=False)
+    vectors_from: date | None = None
+    """An earlier date whose vectors it uses."""
+    _jobs: dict[tuple[str, date, date | None], "Job"] = field(default_factory=dict, compare=False, repr=False)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return Run, tuple(getattr(self, f.name) for f in fields(self) if f.name != "_jobs")
 
     def at(self, day: date) -> "Run":
-        return self if day == self.as_of else replace(self, as_of=day)
+        return replace(self, as_of=day, vectors_from=None)
 
     def job(self, name: str) -> "Job":
-        if (name, self.as_of) not in self._jobs:
+        if name == "embed" and self.vectors_from:
+            return self.at(self.vectors_from).job(name)
+        if (which := (name, self.as_of, self.vectors_from)) not in self._jobs:
             weekly = STEPS[name].weekly and self.settings.embedding.weekly
             run = self.at(calendar.model_day(self.days, self.as_of)) if weekly else self
-            self._jobs[name, self.as_of] = Job(run, STEPS[name])
-        return self._jobs[name, self.as_of]
+            self._jobs[which] = Job(run, STEPS[name])
+        return self._jobs[which]
 
     @property
     def store(self) -> Place:
@@ -100,11 +104,13 @@ class Run:
         return FEWEST_CHUNKS * max(1, math.ceil(events / self.settings.engine.chunk_events / FEWEST_CHUNKS))
 
     @property
-    def training_days(self) -> list[date]:
+    def training_runs(self) -> list["Run"]:
+        """Vectors are dear, so these all use those of the earliest."""
         ranker = self.settings.ranker
-        if ranker.method != "learned":
-            return []
-        return calendar.training_days(self.days, self.as_of, ranker.label_days, ranker.dates)
+        days = calendar.training_days(self.days, self.as_of, ranker.label_days, ranker.dates)
+        return [
+            replace(self, as_of=day, vectors_from=min(days)) for day in days if ranker.method == "learned"
+        ]
 
     def scan_log(self, sources: Sequence[Source]) -> pl.LazyFrame:
         """The parsed events with each listener's `hash`, less what the settings exclude."""
@@ -140,7 +146,7 @@ class Job:
         inputs = [run.job(name) for name in self.step.needs]
         if self.step.name == "train":
             # The ranker learns from the same steps run earlier, which have not seen what it must predict.
-            inputs += [run.at(day).job("merge") for day in run.training_days]
+            inputs += [earlier.job("merge") for earlier in run.training_runs]
         return inputs
 
     @cached_property

@@ -18,7 +18,7 @@ SAMPLED_LISTENERS = 4_000
 
 
 def train(run: Run) -> pl.DataFrame:
-    found = [examples for day in run.training_days for examples in examples_of(run, day)]
+    found = [examples for earlier in run.training_runs for examples in examples_of(run, earlier)]
     rankers = []
     for kind in FEATURES if found else ():
         parts = (examples for name, examples in found if name == kind)
@@ -28,11 +28,10 @@ def train(run: Run) -> pl.DataFrame:
     return pl.DataFrame(rankers, tables.RANKERS.schema, orient="row")
 
 
-def examples_of(run: Run, day: date) -> Iterator[tuple[str, Examples]]:
+def examples_of(run: Run, earlier: Run) -> Iterator[tuple[str, Examples]]:
     """The candidates as of an earlier day, and which were then played, for listeners who came back."""
-    earlier = run.at(day)
     share = min(1.0, SAMPLED_LISTENERS / len(run.read(tables.LISTENERS, columns=["hash"])))
-    later = _played_after(run, day, share).join(
+    later = _played_after(run, earlier.as_of, share).join(
         earlier.read(tables.TRACK_IDS).with_row_index("track"), on="track_id"
     )
     # The rules of the lists come after the ranker, and must not change it.

@@ -16,6 +16,7 @@ from mcta_tasks.pipeline.publish import run_day
 from mcta_tasks.pipeline.run import start_run
 from mcta_tasks.pipeline.walk import build
 from mcta_tasks.serving.history import list_failures
+from mcta_tasks.settings import load_settings
 from mcta_tasks.shipped_files import SHIPPED
 from tests.pipeline.service import (
     AS_OF,
@@ -234,14 +235,10 @@ def test_the_kernel_finds_the_repeats_that_sets_find():
 
 @pytest.mark.full
 def test_a_collapsed_embedding_of_the_real_log_is_stopped_before_clustering(shared_data):
-    sets = {
-        "embedding__passes": 5,
-        "embedding__rate": 0.025,
-        "embedding__size": 110,
-        "ranker__method": "cascade",
-    }
+    given = {"logs.path": str(shared_data / "lastfm-1k/logs"), "preset": "paper", "engine.kind": "inline"}
+    settings = load_settings(["embedding.passes=5", "embedding.rate=0.025"], given)
     with pytest.raises(GateFailed, match="collapsed_vectors.*embedding.passes"):
-        run_day(service(shared_data / "lastfm-1k/logs", preset="paper", **sets), date(2007, 9, 15), TODAY)
+        run_day(settings, date(2007, 9, 15), TODAY)
     assert not any(Path(".mcta/store/steps", step).exists() for step in ("link", "cluster"))
 
 

@@ -1,4 +1,4 @@
-"""Each table, declared once: its columns, its grain, and whether it holds listeners' data.
+"""Each table, declared once: its columns and its grain.
 
 `track` is the rank of a track's id in the run, and `user` a listener's row in their chunk.
 """
@@ -24,6 +24,8 @@ class Event(IntEnum):
 
 EVENT = pl.Enum([event.name for event in Event])
 TIME = pl.Datetime("ms", "UTC")
+HASHES = 2**32
+"""A listener's `hash` is below this."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,6 @@ class Table:
     name: str
     grain: str
     schema: dict[str, Any]
-    personal: bool = False
-    """Erasure deletes these."""
 
     def empty(self) -> pl.DataFrame:
         return pl.DataFrame(schema=self.schema)
@@ -43,7 +43,6 @@ LOG = Table(
     "log",
     "an event; `repeat` counts equal rows before it that are true repeats, so equal rows are duplicates",
     {"user_id": pl.String, "track_id": pl.String, "timestamp": TIME, "event": EVENT, "repeat": pl.UInt16},
-    personal=True,
 )
 NAMES = Table(
     "names",
@@ -66,7 +65,6 @@ POSTS = Table(
     "posts",
     "a listener's post, with an emotion or a text",
     {"user_id": pl.String, "timestamp": TIME, "emotion": pl.String, "text": pl.String},
-    personal=True,
 )
 
 # What the steps store.
@@ -75,26 +73,23 @@ LISTENERS = Table(
     "listeners",
     "a listener, sorted by hash and id, with their number of rows in `events` and in `scores`",
     {"user_id": pl.String, "hash": pl.UInt32, "events": pl.Int32, "pairs": pl.Int32, "voter": pl.Boolean},
-    personal=True,
 )
 EVENTS = Table(
     "events",
     "an event in the window, by listener and time; `pair` counts the listener's rows of `scores`",
     {"pair": pl.Int32, "age": pl.Int32, "event": pl.UInt8},
-    personal=True,
 )
 SCORES = Table(
     "scores",
     "a listener and a track that they ever touched, by listener",
     {"track": pl.Int32, "score": pl.Float32, "idle": pl.Float32, "marks": pl.UInt8},
-    personal=True,
 )
 DAYS = Table("days", "a day of the window in a chunk", {"day": pl.Date, "events": pl.Int64})
-TALLIED = ("listeners", "plays", "repeaters", "newcomers", "trend", "surge", "age")
+TALLIED = ("listeners", "plays", "repeaters", "newcomers", "arrivals", "trend", "surge", "age")
 TALLIES = Table("tallies", "a track in a chunk", dict.fromkeys(("track", *TALLIED), pl.Int64))
 CHART = Table(
     "chart",
-    "a track, with its names and how much it is played",
+    "a track, with its names and tallies; `arrivals` is a share of all listeners",
     {**TRACKS.schema, **dict.fromkeys(TALLIED, pl.Float32)},
 )
 VECTORS = Table("vectors", "a track with a vector", {"track_id": pl.String, "vector": pl.List(pl.Float32)})
@@ -123,9 +118,8 @@ POINTS = Table(
         "idle": pl.Float32,
         "log_score": pl.Float64,
     },
-    personal=True,
 )
-MEMBERS = Table("members", "a track of a point, counted as in `events`", {"pair": pl.Int32}, personal=True)
+MEMBERS = Table("members", "a track of a point, counted as in `events`", {"pair": pl.Int32})
 MERGED = Table(
     "merged",
     "a merged point, with its tracks by falling quality",
@@ -160,6 +154,5 @@ LISTS = Table(
         "age": pl.Float32,
         "fade": pl.Float32,
     },
-    personal=True,
 )
 PHRASES = Table("phrases", "a piece of a reason that a chunk uses", {"phrase": pl.UInt32})

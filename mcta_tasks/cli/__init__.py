@@ -1,5 +1,6 @@
 """The `mcta` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import gc
 import sys
 
 import typer
@@ -24,3 +25,5 @@ def main() -> None:
         app()
     except (MctaError, OSError) as error:
         sys.exit(f"mcta: {error}")
+    finally:
+        gc.freeze()  # or Python would spend half a second collecting garbage on its way out

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from mcta_tasks.model.arrays import Array, Ragged, has_vector, owners_of, starts_of, unit
-from mcta_tasks.model.sampling import HASHES, stir
+from mcta_tasks.model.sampling import stir
 from mcta_tasks.model.scores import HOUR
 from mcta_tasks.settings.model import Embedding
+from mcta_tasks.tables import HASHES
 
 LONGEST_SESSION = 1_000  # gensim drops what follows the 10,000th token
 FEWEST_PASSES, MOST_PASSES = 5, 100

@@ -9,7 +9,7 @@ from mcta_tasks.model.arrays import Array, best_first
 
 EXACT_PAIRS = 6_000_000_000
 PROBES = 24
-BLOCK = 2048
+BLOCK = 512
 
 
 def index_of(base: Array, queries: int, exact_pairs: int = EXACT_PAIRS) -> Any:

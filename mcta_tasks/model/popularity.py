@@ -6,7 +6,10 @@ from mcta_tasks.model.arrays import Array
 from mcta_tasks.model.history import DAYS, FIRST_AGE, PLAYS, PLAYS_3, PLAYS_14
 from mcta_tasks.model.kernels import kernel
 from mcta_tasks.model.scores import DAY, HOUR, PLAY, REJECTED, Events, Pairs
+from mcta_tasks.tables import TALLIED
 
+# Newcomers and arrivals played it for the first time of late. Its age is the days since anyone first did.
+LISTENERS, ALL_PLAYS, REPEATERS, NEWCOMERS, ARRIVALS, TREND, SURGE, AGE = range(len(TALLIED))
 # Tallies are whole numbers of these parts, so that their sum does not depend on the chunks.
 PARTS = 1 << 24
 NEWCOMER_DAYS = 14
@@ -17,19 +20,20 @@ RECENT_DAYS = 28
 
 @kernel
 def tally(pairs: Pairs, history: Array, voter: Array, tracks: int) -> Array:
-    """For each track: listeners, plays, repeaters, newcomers, trend, surge, and the days since it was new."""
-    tallies = np.zeros((tracks, 7), np.int64)
+    """A row of TALLIED for each track."""
+    tallies = np.zeros((tracks, len(TALLIED)), np.int64)
     for user in range(len(voter)):
         for row in range(pairs.starts[user], pairs.starts[user + 1] if voter[user] else 0):
-            m = pairs.track[row]
-            tallies[m, 0] += PARTS * (pairs.score[row] > 0)
-            tallies[m, 1] += PARTS * int(history[row, PLAYS])
+            m, found = pairs.track[row], history[row, FIRST_AGE]
+            tallies[m, LISTENERS] += PARTS * (pairs.score[row] > 0)
+            tallies[m, ALL_PLAYS] += PARTS * int(history[row, PLAYS])
             if history[row, DAYS] > 0 and not pairs.marks[row] & REJECTED:
-                tallies[m, 2] += PARTS * (history[row, DAYS] > 1)
-                tallies[m, 3] += PARTS * (history[row, FIRST_AGE] <= NEWCOMER_DAYS)
-                tallies[m, 4] += 1 + int(PARTS * min(1.0, history[row, PLAYS_14]))
-                tallies[m, 5] += int(PARTS * min(1.0, history[row, PLAYS_3]))
-                tallies[m, 6] = max(tallies[m, 6], int(PARTS * history[row, FIRST_AGE]))
+                tallies[m, REPEATERS] += PARTS * (history[row, DAYS] > 1)
+                tallies[m, NEWCOMERS] += PARTS * (found <= NEWCOMER_DAYS)
+                tallies[m, ARRIVALS] += int(PARTS * 0.5 ** (found / 3)) if found < 30 else 0
+                tallies[m, TREND] += 1 + int(PARTS * min(1.0, history[row, PLAYS_14]))
+                tallies[m, SURGE] += int(PARTS * min(1.0, history[row, PLAYS_3]))
+                tallies[m, AGE] = max(tallies[m, AGE], int(PARTS * found))
     return tallies
 
 

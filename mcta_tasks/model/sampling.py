@@ -6,8 +6,6 @@ import polars as pl
 from mcta_tasks.model.arrays import Array, starts_of
 from mcta_tasks.model.kernels import kernel
 
-HASHES = 2**32
-
 
 def stable_hash(ids: pl.Series) -> pl.Series:
     """FNV-1a, stirred. Polars' own hash may change from one version to the next."""
@@ -21,11 +19,6 @@ def stir(numbers: Array) -> Array:
     x = (x ^ x >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ x >> 27) * np.uint64(0x94D049BB133111EB)
     return (x >> 32).astype(np.uint32)
-
-
-def chunk_range(chunk: int, chunks: int) -> tuple[int, int]:
-    """The first and last hash of a chunk."""
-    return HASHES * chunk // chunks, HASHES * (chunk + 1) // chunks - 1
 
 
 @kernel

@@ -6,7 +6,8 @@ from mcta_tasks.model.arrays import Array, Ragged, grouped, has_vector, unit
 from mcta_tasks.model.nearest import above, index_of
 from mcta_tasks.settings.model import Cluster
 
-MOST_SIMILAR = 2_000
+# A track keeps its nearest 2,000, or fewer where crowded vectors would otherwise fill the memory.
+MOST_SIMILAR, MOST_LINKS = 2_000, 30_000_000
 
 
 def similar_tracks(vectors: Array, listeners: Array, settings: Cluster) -> Ragged:
@@ -15,10 +16,11 @@ def similar_tracks(vectors: Array, listeners: Array, settings: Cluster) -> Ragge
     known = {"mix": listeners >= settings.known_listeners, "cosine": present, "pearson": ~present}
     common = np.flatnonzero(present & known[settings.similarity])
     rare = np.flatnonzero(present & ~known[settings.similarity])
+    most = min(MOST_SIMILAR, MOST_LINKS // max(1, int(present.sum())))
 
     def links(rows: Array, queries: Array, base: Array) -> Array:
         index = index_of(rows[base], len(queries))
-        query, match, _ = above(index, rows[queries], settings.threshold, MOST_SIMILAR)
+        query, match, _ = above(index, rows[queries], settings.threshold, most)
         return np.stack([queries[query], base[match]]).astype(np.int32)
 
     bits = (vectors > settings.cut).astype(np.float32)

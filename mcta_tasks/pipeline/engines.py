@@ -1,12 +1,13 @@
 """What runs the parts of a job: this process, worker processes, or Spark executors."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from mcta_tasks.errors import Unavailable
@@ -15,12 +16,19 @@ from mcta_tasks.settings import Settings
 
 T = TypeVar("T")
 MOST_WORKERS = 8
-IDLE_SECONDS = 60
-# The workers fill the cores, so their libraries need no threads of their own.
-ONE_THREAD = dict.fromkeys(["POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+WORKER_ENVIRONMENT = {
+    # The workers fill the cores, so their libraries need no threads of their own.
+    **dict.fromkeys(["POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"),
+    # Fresh memory costs a page fault for every 4 KB, so they keep what they free.
+    **dict.fromkeys(["MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"], str(2**28)),
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:10000,narenas:1",
+    "NUMPY_MADVISE_HUGEPAGE": "0",
+}
+STEPS, GATES = "steps", "gates"
 
-_pools: set[Any] = set()
-_aside: list[Any] = []
+_pools: dict[str, tuple[Any, Any]] = {}
+"""For each purpose, the pool and what it was started with."""
+_starting = threading.RLock()
 
 
 def spread(settings: Settings, title: str, work: Callable[..., T], calls: Sequence[tuple]) -> list[T]:
@@ -35,7 +43,7 @@ def spread(settings: Settings, title: str, work: Callable[..., T], calls: Sequen
 
         results = on_executors(settings, title, work, calls)
     else:
-        results = _in_processes(settings, work, calls)
+        results = _in_processes(STEPS, settings.engine.workers, work, calls)
     return list(counted(title, len(calls), results))
 
 
@@ -43,52 +51,48 @@ def aside(settings: Settings, work: Callable[..., T], *call: Any) -> T:
     """`work(*call)` in a process of its own, whose slow imports hold up neither this one nor the workers."""
     if settings.engine.kind == "inline":
         return work(*call)
-    import loky
-
-    if not _aside:
-        _aside.append(
-            loky.ProcessPoolExecutor(1, env=ONE_THREAD, initializer=_follow, initargs=(os.getpid(),))
-        )
-    with _watching():
-        return _aside[0].submit(work, *call).result()
+    return next(_in_processes(GATES, 1, work, [call]))
 
 
 def stop_workers(aside_too: bool = False) -> None:
-    while _pools:
-        _pools.pop().shutdown(kill_workers=True)
-    while aside_too and _aside:
-        _aside.pop().shutdown(kill_workers=True)
+    _stop(STEPS)
+    if aside_too:
+        _stop(GATES)
     if spark := sys.modules.get("mcta_tasks.pipeline.spark"):
         spark.cancel()
 
 
-def _in_processes(settings: Settings, work: Callable[..., T], calls: Sequence[tuple]) -> Iterator[T]:
+def _in_processes(
+    purpose: str, workers: int | None, work: Callable[..., T], calls: Sequence[tuple]
+) -> Iterator[T]:
     import loky
 
-    workers = settings.engine.workers or min(loky.cpu_count(), MOST_WORKERS)
     # A pool is kept only while the environment, and so the S3 endpoint, stays the same.
-    environment = {name: value for name, value in os.environ.items() if name.startswith("AWS_")} | ONE_THREAD
-    pool = loky.get_reusable_executor(
-        workers, timeout=IDLE_SECONDS, env=environment, initializer=_follow, initargs=(os.getpid(),)
-    )
-    _pools.add(pool)
-    with _watching():
-        for future in [pool.submit(work, *call) for call in calls]:
-            yield future.result()
-
-
-@contextmanager
-def _watching() -> Iterator[None]:
-    import loky
-
+    environment = {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
+    wanted = workers or min(loky.cpu_count(), MOST_WORKERS), environment | WORKER_ENVIRONMENT
     try:
-        yield
+        with _starting:
+            if purpose not in _pools or _pools[purpose][1] != wanted:
+                _stop(purpose)
+                pool = loky.ProcessPoolExecutor(
+                    wanted[0], env=wanted[1], initializer=_follow, initargs=(os.getpid(),)
+                )
+                _pools[purpose] = pool, wanted
+            futures = [_pools[purpose][0].submit(work, *call) for call in calls]
+        for future in futures:
+            yield future.result()
     except loky.BrokenProcessPool:
-        _aside.clear()
+        _stop(purpose)
         raise Unavailable(
             "A worker process died, perhaps for lack of memory. "
             "Run again, or lower engine.workers or engine.chunk_events."
         ) from None
+
+
+def _stop(purpose: str) -> None:
+    with _starting:
+        if purpose in _pools:
+            _pools.pop(purpose)[0].shutdown(kill_workers=True)
 
 
 def _follow(parent: int) -> None:
@@ -99,5 +103,11 @@ def _follow(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    import loky.process_executor
+
+    # loky takes a worker that has grown for a leak, and would pay for every import again.
+    loky.process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
+    gc.set_threshold(100_000)  # the imports make many objects and little garbage
+    atexit.register(os._exit, 0)  # or it would spend a second taking its modules apart
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

@@ -13,7 +13,6 @@ from mcta_tasks.model.cascade import Shortlists
 from mcta_tasks.model.merging import Merged
 from mcta_tasks.model.points import Points
 from mcta_tasks.model.popularity import PARTS
-from mcta_tasks.model.sampling import HASHES, chunk_range
 from mcta_tasks.model.scores import PLAY, Events, Pairs, pair_rows
 from mcta_tasks.model.together import Neighbours
 from mcta_tasks.pipeline.run import Run
@@ -101,15 +100,19 @@ def sample_share(run: Run) -> float:
     """The share of listeners who hold enough sightings of the catalogue."""
     tracks = run.read(tables.TALLIES, columns=["track"])["track"].n_unique()
     events = int(run.read(tables.DAYS)["events"].sum())
-    return min(1.0, max(SAMPLE_EVENTS, SAMPLE_EVENTS_PER_TRACK * tracks) / max(1, events))
+    return run.share * min(1.0, max(SAMPLE_EVENTS, SAMPLE_EVENTS_PER_TRACK * tracks) / max(1, events))
 
 
 def voters(run: Run, share: float = 1.0) -> Iterator[tuple[int, pl.DataFrame, Array]]:
     """Each chunk that the sample touches, its listeners, and which of them are voters in the sample."""
     for chunk in range(run.chunks):
-        if chunk_range(chunk, run.chunks)[0] < share * HASHES:
+        if run.hashes(chunk)[0] < share * tables.HASHES:
             listeners = run.read(tables.LISTENERS, chunk)
-            yield chunk, listeners, column(listeners, "voter") & (column(listeners, "hash") < share * HASHES)
+            yield (
+                chunk,
+                listeners,
+                column(listeners, "voter") & (column(listeners, "hash") < share * tables.HASHES),
+            )
 
 
 def read_listeners(run: Run, chunk: int) -> Listeners:

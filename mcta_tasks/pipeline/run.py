@@ -21,11 +21,12 @@ from mcta_tasks.settings import Settings
 from mcta_tasks.store import Place, open_place
 from mcta_tasks.store.keys import key_of
 from mcta_tasks.store.receipts import read_frame, read_receipt, sizes_under
-from mcta_tasks.tables import Table
+from mcta_tasks.tables import HASHES, Table
 
 OUTPUTS = "steps"
 # Even a small log is split, so that a second core has work.
 FEWEST_CHUNKS = 2
+TRAINING_EVENTS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,11 @@ class Run:
     """Its name in the store, once it is frozen there."""
     vectors_from: date | None = None
     """An earlier date whose vectors it uses."""
-    _jobs: dict[tuple[str, date, date | None], "Job"] = field(default_factory=dict, compare=False, repr=False)
+    share: float = 1.0
+    """The share of the listeners that it reads: those with the lowest hashes."""
+    _jobs: dict[tuple[str, date, date | None, float], "Job"] = field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return Run, tuple(getattr(self, f.name) for f in fields(self) if f.name != "_jobs")
@@ -57,7 +62,7 @@ class Run:
     def job(self, name: str) -> "Job":
         if name == "embed" and self.vectors_from:
             return self.at(self.vectors_from).job(name)
-        if (which := (name, self.as_of, self.vectors_from)) not in self._jobs:
+        if (which := (name, self.as_of, self.vectors_from, self.share)) not in self._jobs:
             weekly = STEPS[name].weekly and self.settings.embedding.weekly
             run = self.at(calendar.model_day(self.days, self.as_of)) if weekly else self
             self._jobs[which] = Job(run, STEPS[name])
@@ -101,16 +106,22 @@ class Run:
     @cached_property
     def chunks(self) -> int:
         events = sum(n for day, n in events_by_day(self.sources, self.settings).items() if day < self.as_of)
-        return FEWEST_CHUNKS * max(1, math.ceil(events / self.settings.engine.chunk_events / FEWEST_CHUNKS))
+        needed = events * self.share / self.settings.engine.chunk_events
+        return FEWEST_CHUNKS * max(1, math.ceil(needed / FEWEST_CHUNKS))
+
+    def hashes(self, chunk: int) -> tuple[int, int]:
+        """The first and last hash of a chunk's listeners."""
+        hashes = int(HASHES * self.share)
+        return hashes * chunk // self.chunks, hashes * (chunk + 1) // self.chunks - 1
 
     @property
     def training_runs(self) -> list["Run"]:
-        """Vectors are dear, so these all use those of the earliest."""
+        """Vectors are dear, so these all use those of the earliest. Of a large log they read a part."""
         ranker = self.settings.ranker
         days = calendar.training_days(self.days, self.as_of, ranker.label_days, ranker.dates)
-        return [
-            replace(self, as_of=day, vectors_from=min(days)) for day in days if ranker.method == "learned"
-        ]
+        share = 0.5 ** int(math.log2(max(1, sum(self.days.values()) / TRAINING_EVENTS)))
+        learns = ranker.method == "learned"
+        return [replace(self, as_of=day, vectors_from=min(days), share=share) for day in days if learns]
 
     def scan_log(self, sources: Sequence[Source]) -> pl.LazyFrame:
         """The parsed events with each listener's `hash`, less what the settings exclude."""
@@ -156,7 +167,9 @@ class Job:
         used = [settings[section].get(name, settings[section]) for section, _, name in _split(step.settings)]
         files = {"ingest": [source.folder for source in run.past_sources], "chart": run.tracks_file}
         inputs = [job.key for job in self.inputs]
-        return key_of(step.name, step.version, run.as_of, self.parts, used, inputs, files.get(step.name))
+        return key_of(
+            step.name, step.version, run.as_of, (self.parts, run.share), used, inputs, files.get(step.name)
+        )
 
     @property
     def parts(self) -> int:

@@ -9,9 +9,10 @@ from graphlib import TopologicalSorter
 from typing import Any
 
 from mcta_tasks.errors import GateFailed
-from mcta_tasks.pipeline.engines import spread, stop_workers
+from mcta_tasks.pipeline.engines import aside, spread, stop_workers
 from mcta_tasks.pipeline.erasure import stop_if_overtaken
 from mcta_tasks.pipeline.gates.judge import check
+from mcta_tasks.pipeline.gates.validation import validate
 from mcta_tasks.pipeline.plan import STEPS
 from mcta_tasks.pipeline.reservations import reserve
 from mcta_tasks.pipeline.run import Job, Run
@@ -43,6 +44,8 @@ def build(run: Run, *steps: str) -> None:
     running: dict[Future[Any], Node] = {}
     with ThreadPoolExecutor(1 if inline else JOBS_AT_ONCE) as makers, ThreadPoolExecutor(1) as judges:
         try:
+            if not inline and not all(job.manifest() for job in jobs.values()):
+                judges.submit(aside, run.settings, validate, [])  # start it while a core is still idle
             while order.is_active():
                 for kind, key in sorted(order.get_ready()):
                     if kind == MAKE:

@@ -19,7 +19,7 @@ HISTORY, TOGETHER, CASCADE, ARTISTS, TRENDING = np.arange(len(SOURCES))
 ARTIST_VIEWS = (FOUND_20, PLAYED_14, HABIT, TRACKS)
 SIGNALS = (*(f"together_{view}" for view in VIEWS), *(f"artist_{VIEWS[v]}" for v in ARTIST_VIEWS), "cascade")
 # The effort follows the size of the history: a little more for every few tracks, up to a limit.
-TRACKS_PER_EXTRA, MOST_EXTRA = 8, 150
+SHORT_HISTORY, TRACKS_PER_EXTRA, MOST_EXTRA = 80, 8, 150
 SEEDS, FROM_CASCADE, FROM_TRENDING, TOP_ARTISTS, FROM_ARTIST = 30, 10, 10, 3, 4
 
 
@@ -78,7 +78,7 @@ def _gather(
     end, allowed = found.starts[0], catalogue.allowed
     for user in range(len(pairs.starts) - 1):
         own, begin = pairs.track[pairs.starts[user] : pairs.starts[user + 1]], end
-        extra = min(len(own) // TRACKS_PER_EXTRA, MOST_EXTRA)
+        extra = min(max(0, len(own) - SHORT_HISTORY) // TRACKS_PER_EXTRA, MOST_EXTRA)
         liked, artists = lay_out(
             own, pairs.starts[user] - pairs.starts[0], weights, catalogue.artist, use[ARTISTS], desk
         )

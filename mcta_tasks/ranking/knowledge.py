@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from mcta_tasks.model.arrays import Array, Ragged, column, grouped
+from mcta_tasks.model.arrays import Array, Ragged, column, starts_of
 from mcta_tasks.model.cascade import Shortlists
 from mcta_tasks.model.merging import Merged
 from mcta_tasks.model.points import Points
@@ -14,7 +14,7 @@ from mcta_tasks.model.scores import Events, Pairs
 from mcta_tasks.model.together import Neighbours
 
 BATCH_PAIRS = 40_000
-TRACK_FEATURES = ("listeners", "trend", "surge", "momentum", "freshness", "loyalty", "track_age")
+TRACK_FEATURES = ("listeners", "trend", "surge", "momentum", "freshness", "arrivals", "loyalty", "track_age")
 
 
 class Catalogue(NamedTuple):
@@ -69,8 +69,9 @@ def catalogue_of(chart: pl.DataFrame, drop_unavailable: bool = True) -> Catalogu
     trends = allowed & (trend > 0)
     trending = trending[trends[trending]]
     named = trending[artist[trending] >= 0]
-    starts, rows = grouped(artist[named], int(artist.max()) + 1)
-    return Catalogue(artist, allowed, trending, trends, Ragged(starts, named[rows]), _track_features(chart))
+    starts = starts_of(np.bincount(artist[named], minlength=artist.max() + 1))
+    by_artist = Ragged(starts, named[np.argsort(artist[named], kind="stable")])
+    return Catalogue(artist, allowed, trending, trends, by_artist, _track_features(chart))
 
 
 def _track_features(chart: pl.DataFrame) -> Array:
@@ -82,6 +83,7 @@ def _track_features(chart: pl.DataFrame) -> Array:
         surge=surge / surge.top_k(100).mean(),
         momentum=trend / (listeners + 2),
         freshness=pl.col("newcomers") / (listeners + 2),
+        arrivals="arrivals",
         loyalty=(pl.col("repeaters") + 1) / (listeners + 3),
         track_age=pl.col("age").clip(upper_bound=120),
     )

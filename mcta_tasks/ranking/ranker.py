@@ -18,7 +18,8 @@ FEWEST_LISTENERS = 100
 FLOOR = 1e-4
 BLEND = {
     "familiar": {"days_14": 0.05, "days_90": 0.02, "plays_14": 0.02, "around_days_14": 0.02, "saved": 0.01},
-    "new": {"together_overall": 0.5, "artist_played_14": 0.002, "cascade": 0.0005, "trend": 0.0003},
+    # Trees cannot foresee a release that everyone rushes to, if they have seen none. `arrivals` can.
+    "new": {"together_overall": 0.5, "arrivals": 0.1, "artist_played_14": 0.002, "cascade": 0.0005},
 }
 BOOSTING = {
     "objective": "binary",

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from mcta_tasks.model.arrays import best_first, starts_of, unit
 from mcta_tasks.model.kernels import keep_best
 from mcta_tasks.model.nearest import above, index_of
-from mcta_tasks.model.sampling import chunk_range, stable_hash, stir
+from mcta_tasks.model.sampling import stable_hash, stir
 
 worths = st.lists(st.sampled_from([-np.inf, -2.5, -0.0, 0.0, 1e-30, 1.0, 7.0]), max_size=30)
 
@@ -34,7 +34,7 @@ def test_the_hash_is_the_published_fnv_stirred():
 
 def test_similar_ids_spread_evenly_over_the_chunks():
     hashes = stable_hash(pl.Series([f"user-{n}" for n in range(6000)]))
-    sizes = [hashes.is_between(*chunk_range(chunk, 6)).sum() for chunk in range(6)]
+    sizes = np.bincount(hashes // (2**32 // 6))
     assert sum(sizes) == 6000 and min(sizes) > 900
 
 

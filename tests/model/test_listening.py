@@ -35,7 +35,7 @@ def test_a_listener_counts_at_most_once_for_the_trend():
         [(DAY - n, 0, PLAY) for n in range(50)], [(14 * DAY, 0, PLAY)], [(DAY, 0, PLAY)]
     )
     tallies = tally(pairs, history_of(pairs, events), np.array([True, True, False]), 3) / PARTS
-    listeners, plays, _, _, trend, _, _ = tallies[0]
+    listeners, plays, *_, trend, _, _ = tallies[0]
     assert (listeners, plays, trend) == pytest.approx((2, 51, 1.5), rel=0.002)
 
 

@@ -95,6 +95,7 @@ def test_the_samples_of_a_large_log_do_not_depend_on_chunks(world, monkeypatch):
     monkeypatch.setattr(inputs, "SAMPLE_EVENTS", 20_000)
     monkeypatch.setattr(inputs, "SAMPLE_EVENTS_PER_TRACK", 1)
     monkeypatch.setattr(embedding, "SMALL_LOG", 0)
+    monkeypatch.setattr("mcta_tasks.pipeline.run.TRAINING_EVENTS", 30_000)
     monkeypatch.setattr(train, "SAMPLED_LISTENERS", 120)
     sets = "embedding.sightings=60", "embedding.passes=10"
     few, many = (

@@ -10,7 +10,6 @@ from mcta_tasks import tables
 from mcta_tasks.model.arrays import Array, column, matrix_of, starts_of
 from mcta_tasks.model.embedding import crowding
 from mcta_tasks.model.kernels import kernel
-from mcta_tasks.model.sampling import chunk_range
 from mcta_tasks.model.scores import DAY, HOUR
 from mcta_tasks.pipeline.gates.figures import USUAL_DAYS
 from mcta_tasks.pipeline.items import unpack
@@ -47,7 +46,7 @@ def _score(run: Run, part: int, frames: Frames) -> Counts:
     first_that_day = np.diff(user * (1 + USUAL_DAYS) + day, prepend=-1) != 0
 
     newest = run.scan_log(run.past_sources[-1:]).filter(
-        pl.col("hash").is_between(*chunk_range(part, run.chunks)), pl.col("timestamp") < run.instant
+        pl.col("hash").is_between(*run.hashes(part)), pl.col("timestamp") < run.instant
     )
     logged = newest.select("user_id").head(SPOT_CHECKED_EVENTS).unique().collect()
     return {

@@ -4,6 +4,9 @@ from mcta_tasks import tables
 from mcta_tasks.pipeline.inputs import read_popularity
 from mcta_tasks.pipeline.run import Run
 
+# So that among a handful of listeners, one is no craze.
+IMAGINED_LISTENERS = 100
+
 
 def chart(run: Run) -> pl.DataFrame:
     """Names come from the tracks file, and else from the logs' first naming of the track."""
@@ -27,4 +30,5 @@ def chart(run: Run) -> pl.DataFrame:
     )
     # "Abba" and "ABBA" are one artist.
     one_spelling = pl.col("artist").mode().min().over(pl.col("artist").str.normalize().str.to_lowercase())
-    return named.with_columns(one_spelling).hstack(read_popularity(run))
+    listeners = len(run.read(tables.LISTENERS, columns=["hash"])) + IMAGINED_LISTENERS
+    return named.hstack(read_popularity(run)).with_columns(one_spelling, pl.col("arrivals") / listeners)

@@ -5,7 +5,6 @@ from mcta_tasks import tables
 from mcta_tasks.model.arrays import column, starts_of
 from mcta_tasks.model.history import history_of
 from mcta_tasks.model.popularity import around_the_clock, tally
-from mcta_tasks.model.sampling import chunk_range
 from mcta_tasks.model.scores import DAY, in_order, track_scores
 from mcta_tasks.pipeline.run import Run
 
@@ -37,7 +36,7 @@ def _numbered_log(run: Run, chunk: int, track_ids: pl.Series) -> tuple[pl.DataFr
     """The chunk's listeners, and their events with numbers for ids and times from the as-of instant."""
     log = (
         run.scan_log(run.past_sources)
-        .filter(pl.col("hash").is_between(*chunk_range(chunk, run.chunks)), pl.col("timestamp") < run.instant)
+        .filter(pl.col("hash").is_between(*run.hashes(chunk)), pl.col("timestamp") < run.instant)
         .select(
             "user_id",
             "hash",

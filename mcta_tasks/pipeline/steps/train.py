@@ -30,7 +30,7 @@ def train(run: Run) -> pl.DataFrame:
 
 def examples_of(run: Run, earlier: Run) -> Iterator[tuple[str, Examples]]:
     """The candidates as of an earlier day, and which were then played, for listeners who came back."""
-    share = min(1.0, SAMPLED_LISTENERS / len(run.read(tables.LISTENERS, columns=["hash"])))
+    share = min(earlier.share, SAMPLED_LISTENERS / len(run.read(tables.LISTENERS, columns=["hash"])))
     later = _played_after(run, earlier.as_of, share).join(
         earlier.read(tables.TRACK_IDS).with_row_index("track"), on="track_id"
     )

@@ -1,6 +1,6 @@
 """From nothing, on made-up logs that are large in one way each.
 
-python benchmarks/scale.py [NAME ...]
+python benchmarks/scale.py PRESET [NAME ...]
 """
 
 import sys
@@ -31,14 +31,13 @@ def add_giant_account(folder):
     log.write_parquet(folder / "logs" / "giant.parquet")
 
 
-print("| Log | Preset | Seconds | Peak GB |\n|---|---|---|---|")
-for name in sys.argv[1:] or SHAPES:
+preset, *names = sys.argv[1:]
+print("| Log | Seconds | Peak GB |\n|---|---|---|")
+for name in names or SHAPES:
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         write_log(folder, days=366, **SHAPES[name])
         if name == "account":
             add_giant_account(folder)
-        for preset in ("default", "paper"):
-            with TemporaryDirectory() as home:
-                cost = mcta_run(folder, home, AS_OF, "--preset", preset)
-            print(f"| {name} | {preset} | {cost.seconds:.0f} | {cost.gigabytes:.1f} |", flush=True)
+        cost = mcta_run(folder, folder / "home", AS_OF, "--preset", preset)
+        print(f"| {name} | {cost.seconds:.0f} | {cost.gigabytes:.1f} |", flush=True)

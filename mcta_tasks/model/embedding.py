@@ -39,7 +39,7 @@ def thinned(sessions: Ragged, luck: Array, plays: Array, settings: Embedding) ->
     quota = settings.sightings / FEWEST_PASSES
     if plays.sum() <= max(SMALL_LOG, 2 * quota * np.count_nonzero(plays)) or not len(luck):
         return np.ones(len(luck), bool)
-    need = (quota / np.maximum(plays, 1)).astype(np.float32)[sessions.values]
+    need = (quota * (plays > 0) / np.maximum(plays, 1)).astype(np.float32)[sessions.values]
     chance = np.add.reduceat(need, sessions.starts[:-1]) / np.diff(sessions.starts)
     return stir(luck + settings.seed) < chance * HASHES
 

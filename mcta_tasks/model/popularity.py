@@ -13,8 +13,8 @@ LISTENERS, ALL_PLAYS, REPEATERS, NEWCOMERS, ARRIVALS, TREND, SURGE, AGE = range(
 # Tallies are whole numbers of these parts, so that their sum does not depend on the chunks.
 PARTS = 1 << 24
 NEWCOMER_DAYS = 14
-# Nobody hears music in this many hours of a day, or this many tracks.
-MOST_HOURS, MOST_PLAYS = 21, 1_000
+# Nobody listens steadily through this many hours of a day, or to this many tracks.
+MOST_HOURS, STEADY_PLAYS, MOST_PLAYS = 21, 120, 1_000
 RECENT_DAYS = 28
 
 
@@ -51,7 +51,9 @@ def around_the_clock(events: Events) -> Array:
                 hour = (events.age[i] - 1) // HOUR
                 plays += events.event[i] == PLAY
                 i += 1
-            signed = plays if hours >= MOST_HOURS or plays >= MOST_PLAYS else -plays
+            signed = (
+                plays if (hours >= MOST_HOURS and plays >= STEADY_PLAYS) or plays >= MOST_PLAYS else -plays
+            )
             lead += signed
             recent_lead += signed * (day < RECENT_DAYS)
         found[user] = lead > 0 or recent_lead > 0

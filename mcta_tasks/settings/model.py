@@ -33,6 +33,8 @@ class Embedding(Section):
     """Plays on either side that count as context."""
     min_count: int = Field(5, ge=1)
     """Plays that a track needs for a vector. A small log gets by with 2."""
+    max_tracks: int = Field(100_000, ge=2)
+    """Only this many of the most played tracks get a vector, and so join points. All can be recommended."""
     passes: int | None = Field(None, ge=1)
     """Passes over the sessions. By default, enough to see each track `sightings` times."""
     sightings: int = Field(120, ge=1)

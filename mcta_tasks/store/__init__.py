@@ -7,11 +7,11 @@ from mcta_tasks.store.place import File, Place
 __all__ = ["File", "Place", "list_files", "open_place"]
 
 
-def open_place(url: str) -> Place:
+def open_place(url: str, **s3_options: str) -> Place:
     if url.startswith("s3://"):
         from mcta_tasks.store.bucket import Bucket
 
-        return Bucket(url)
+        return Bucket(url, **s3_options)
     if "://" in url:
         raise MctaError(
             f"{url.partition('://')[0]}:// is not supported. Give a folder or s3://bucket/prefix."

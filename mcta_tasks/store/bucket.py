@@ -21,14 +21,15 @@ REFUSALS = {"403", "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch"
 
 
 @cache
-def _client(*variables: tuple[str, str]) -> Any:
+def _client(environment: tuple[tuple[str, str], ...], given: tuple[tuple[str, str], ...]) -> Any:
     """A client reads boto3's variables only once, so there is one for each set of them."""
     config = Config(retries={"mode": "standard"}, connect_timeout=10, max_pool_connections=32)
-    return boto3.session.Session().client("s3", config=config)
+    return boto3.session.Session().client("s3", config=config, **dict(given))
 
 
 class Bucket:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, **client_options: str) -> None:
+        self.options = tuple(client_options.items())
         self.bucket, _, prefix = url.removeprefix("s3://").partition("/")
         self.prefix = prefix.strip("/")
 
@@ -94,7 +95,7 @@ class Bucket:
     def _s3(self) -> Iterator[Any]:
         where = self.url("")
         try:
-            yield _client(*((n, os.environ[n]) for n in os.environ if n.startswith("AWS_")))
+            yield _client(tuple((n, os.environ[n]) for n in os.environ if n.startswith("AWS_")), self.options)
         except ClientError as error:
             code = error.response["Error"].get("Code")
             if code in ("404", "NoSuchKey"):

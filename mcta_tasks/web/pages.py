@@ -17,7 +17,7 @@ from mcta_tasks.serving.catalogue import MAX_ITEMS, Catalogue
 from mcta_tasks.serving.database import Database, NothingPublished
 from mcta_tasks.serving.reading import NotFound, Reader
 from mcta_tasks.settings import Settings
-from mcta_tasks.store import open_place
+from mcta_tasks.store import Place, open_place
 from mcta_tasks.web import pictures
 from mcta_tasks.web.parameters import Name, status_of
 
@@ -32,15 +32,19 @@ TEMPLATES = Environment(
 Content = dict[str, Any]
 
 
-def page_routes(load_settings: Callable[[], Settings]) -> APIRouter:
+def page_routes(
+    load_settings: Callable[[], Settings], s3_options: Callable[[], dict[str, str]] = dict
+) -> APIRouter:
     routes = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
 
-    def page(name: str, asked: str, content: Callable[[Settings, Reader], Content]) -> HTMLResponse:
+    def store() -> Place:
+        return open_place(load_settings().store_url, **s3_options())
+
+    def page(name: str, asked: str, content: Callable[[Reader], Content]) -> HTMLResponse:
         values, status = {"page": name, "asked": asked}, 200
         try:
-            settings = load_settings()
-            with closing(Reader(Database(settings.database_url))) as reader:
-                values |= content(settings, reader)
+            with closing(Reader(Database(load_settings().database_url))) as reader:
+                values |= content(reader)
         except NothingPublished:
             name = "empty"
         except MctaError as error:
@@ -49,22 +53,22 @@ def page_routes(load_settings: Callable[[], Settings]) -> APIRouter:
 
     @routes.get("/")
     def runs(version: int | None = None, stopped: date | None = None) -> HTMLResponse:
-        return page("runs", "", lambda settings, reader: _runs(settings, reader.db, version, stopped))
+        return page("runs", "", lambda reader: _runs(store, reader.db, version, stopped))
 
     @routes.get("/listener")
     def listener(user: Name = "") -> HTMLResponse:
-        return page("listener", user, lambda _, reader: _listener(reader, user))
+        return page("listener", user, lambda reader: _listener(reader, user))
 
     @routes.get("/artist")
     def artist(name: Name = "") -> HTMLResponse:
-        return page("artist", name, lambda _, reader: _artist(reader.catalogue(), name))
+        return page("artist", name, lambda reader: _artist(reader.catalogue(), name))
 
     @routes.get("/report")
     def report(name: Name) -> HTMLResponse:
         try:
-            if name not in _report_names(settings := load_settings()):
+            if name not in _report_names(store()):
                 raise NotFound(f"There is no report {name!r}. Make one with: mcta evaluate LOGS")
-            html = open_place(settings.store_url).read(f"reports/{name}")
+            html = store().read(f"reports/{name}")
         except MctaError as error:
             problem = TEMPLATES.get_template("problem.html").render(page="runs", problem=str(error))
             return HTMLResponse(problem, status_of(error), HEADERS)
@@ -73,7 +77,7 @@ def page_routes(load_settings: Callable[[], Settings]) -> APIRouter:
     return routes
 
 
-def _runs(settings: Settings, db: Database, number: int | None, stopped: date | None) -> Content:
+def _runs(store: Callable[[], Place], db: Database, number: int | None, stopped: date | None) -> Content:
     found, failures = versions.list_versions(db), history.list_failures(db)
     # A failure is over once a version of its date has been made since.
     failures = [
@@ -87,7 +91,7 @@ def _runs(settings: Settings, db: Database, number: int | None, stopped: date | 
         raise NotFound("That run is not here. It may have been pruned, or made good by a later one.")
     reports = None
     with suppress(MctaError, OSError):  # the store being down must not hide the runs
-        reports = _report_names(settings)
+        reports = _report_names(store())
     return {
         "versions": found,
         "failures": failures,
@@ -100,8 +104,8 @@ def _runs(settings: Settings, db: Database, number: int | None, stopped: date | 
     }
 
 
-def _report_names(settings: Settings) -> list[str]:
-    files = sorted(open_place(settings.store_url).files("reports"), key=lambda file: -file.modified)
+def _report_names(store: Place) -> list[str]:
+    files = sorted(store.files("reports"), key=lambda file: -file.modified)
     return [file.name.removeprefix("reports/") for file in files if file.name.endswith(".html")]
 
 

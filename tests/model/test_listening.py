@@ -41,7 +41,7 @@ def test_a_listener_counts_at_most_once_for_the_trend():
 
 def test_only_an_account_that_mostly_never_sleeps_is_screened():
     def day(ago, hours):
-        return [(ago * DAY - hour * HOUR - 60, 0, PLAY) for hour in range(hours)]
+        return [(ago * DAY - n * 240 - 60, 0, PLAY) for n in range(15 * hours)]
 
     worker = [row for ago in range(9, 0, -1) for row in day(ago, 16)]
     left_on_once = day(10, 24) + worker

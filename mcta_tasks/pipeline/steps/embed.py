@@ -10,6 +10,7 @@ from mcta_tasks.pipeline.run import Run
 
 def embed(run: Run) -> pl.DataFrame:
     settings, counts = run.settings.embedding, column(read_popularity(run), "plays")
+    counts[np.argsort(-counts, kind="stable")[settings.max_tracks :]] = 0
     sample = []
     for chunk, listeners, chosen in voters(run):
         plays = read_plays(run, chunk, chosen)

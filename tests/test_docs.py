@@ -1,0 +1,51 @@
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+from datetime import date
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from mcta_tasks.cli import app
+from mcta_tasks.demo.logs import write_demo_logs
+from mcta_tasks.settings import load_settings
+
+CHECKOUT = Path(__file__).parents[1]
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+COMMANDS = get_command(app).commands
+LINE = re.compile(rf"^(?:    )?mcta ((?:{'|'.join(COMMANDS)})\b.*)$", re.M)
+SHOWN = [shlex.split(line, comments=True) for page in PAGES for line in LINE.findall(page.read_text())]
+# These run until they are stopped, or need a server or the demo's home. Other tests run them.
+ELSEWHERE = re.compile(r"^(serve|airflow|demo|tune)|s3://|\.mcta/demo|shared/data")
+
+
+def test_the_settings_page_is_what_the_settings_generate():
+    written = subprocess.check_output([sys.executable, CHECKOUT / "docs" / "write_settings.py"], text=True)
+    assert written == (CHECKOUT / "docs" / "settings.md").read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_settings_load(page):
+    for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists()
+    for text in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S):
+        Path("mcta.toml").write_text(text)
+        assert tomllib.loads(text) and load_settings()
+
+
+def test_every_command_has_an_example():
+    assert all("Example" in command.epilog for command in COMMANDS.values())
+
+
+@pytest.mark.full
+def test_the_commands_in_the_docs_work(mcta):
+    write_demo_logs(Path.cwd(), date(2025, 3, 8), listeners=50, days=45)
+    environment = os.environ | {"MCTA_ENGINE_KIND": "inline"}
+    commands = [words for words in SHOWN if not ELSEWHERE.search(" ".join(words))]
+    assert len(commands) > 10
+    for words in commands:
+        assert mcta(*words, env=environment).stdout, words

@@ -29,6 +29,7 @@ STEPS, GATES = "steps", "gates"
 _pools: dict[str, tuple[Any, Any]] = {}
 """For each purpose, the pool and what it was started with."""
 _starting = threading.RLock()
+atexit.register(_pools.clear)  # loky complains if a pool outlives its own modules
 
 
 def spread(settings: Settings, title: str, work: Callable[..., T], calls: Sequence[tuple]) -> list[T]:

@@ -25,11 +25,11 @@ def day(n):
     return AS_OF + timedelta(n)
 
 
-@cache
 def demo(listeners=40):
     """Twenty daily files, the last for the day before AS_OF. Do not change them."""
     folder = Path(SCRATCH.name, str(listeners))
-    write_demo_logs(folder, AS_OF, listeners, days=20)
+    if not folder.exists():
+        write_demo_logs(folder, AS_OF, listeners, days=20)
     return folder / "logs"
 
 

@@ -13,7 +13,7 @@ test: $(TOOLS)
 
 # Also the tests that need PostgreSQL, MinIO, Chromium and Java on PATH. `.ci/run` installs those.
 test-full: $(TOOLS)
-	$(UV) run --locked --all-extras pytest --full
+	$(UV) run --locked --all-extras pytest --full -n 2 --dist loadfile --no-loadscope-reorder
 
 uv: $(TOOLS)
 

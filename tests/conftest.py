@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,9 @@ SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 hypothesis_settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis_settings.load_profile("quick")
+
+# A shell's background job ignores Ctrl-C, and so would every process that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # No test may reach real AWS or read its user's own settings. Nothing listens on port 9.
 for variable in [name for name in os.environ if name.startswith(("MCTA_", "AWS_", "AIRFLOW"))]:
@@ -36,6 +40,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_sessionfinish(session):
+    if hasattr(session.config, "workerinput"):
+        return
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
     if skipped and session.config.getoption("--full"):
         print(f"\n--full allows no skipped test, and {len(skipped)} skipped.")

@@ -22,7 +22,7 @@ HALF_LIFE = IntDistribution(2, 120, log=True)
 CASCADE: dict[str, BaseDistribution] = {
     "embedding.size": CategoricalDistribution([32, 64, 96, 128]),
     "embedding.window": CategoricalDistribution([5, 10, 20]),
-    "cluster.threshold": FloatDistribution(0.76, 0.94, step=0.02),
+    "cluster.threshold": FloatDistribution(0.65, 0.95, step=0.05),
     "cluster.decay": CategoricalDistribution([0.0003, 0.001, 0.003, 0.01, 0.03]),
     "merge.threshold": FloatDistribution(0.76, 0.94, step=0.02),
 }

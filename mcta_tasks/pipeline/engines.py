@@ -79,7 +79,12 @@ def _in_processes(
                     wanted[0], env=wanted[1], initializer=_follow, initargs=(os.getpid(),)
                 )
                 _pools[purpose] = pool, wanted
-            futures = [_pools[purpose][0].submit(work, *call) for call in calls]
+            # Workers start here, and inherit the mask: Ctrl-C is for the parent, even during their imports.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            try:
+                futures = [_pools[purpose][0].submit(work, *call) for call in calls]
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         for future in futures:
             yield future.result()
     except loky.BrokenProcessPool:
@@ -97,7 +102,7 @@ def _stop(purpose: str) -> None:
 
 
 def _follow(parent: int) -> None:
-    """A worker leaves Ctrl-C to its parent, and ends when the parent does, even by kill -9."""
+    """A worker ends when its parent does, even by kill -9."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -110,5 +115,4 @@ def _follow(parent: int) -> None:
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     gc.set_threshold(100_000)  # the imports make many objects and little garbage
     atexit.register(os._exit, 0)  # or it would spend a second taking its modules apart
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

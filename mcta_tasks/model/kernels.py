@@ -1,7 +1,4 @@
-"""How loops are compiled, and the small loops that many others share.
-
-Numba's cache watches only a kernel's own file. After changing one of these, delete the `__pycache__` folders.
-"""
+"""How loops are compiled, and the small loops that many others share."""
 
 from functools import partial
 from typing import Any

@@ -26,7 +26,7 @@ from mcta_tasks.store.receipts import read_receipt, sizes_under, write_frames, w
 SOURCES = "sources"
 # A chunk reads only the row groups that hold its range of hashes.
 ROW_GROUPS = 16
-SMALLEST_ROW_GROUP = 8192
+SMALLEST_ROW_GROUP, LARGEST_ROW_GROUP = 8192, 65_536
 DATE_IN_NAME = re.compile(
     r"(?<![0-9a-zA-Z])((?:19|20)\d\d)[-_/]?(0[1-9]|1[012])(?:[-_/]?([0-3]\d))?(?![0-9a-z])"
 )
@@ -146,8 +146,9 @@ def _parse(
     if len(log.left_out):
         frames[f"{folder}/left_out.parquet"] = log.left_out
     store = open_place(settings.store_url)
+    group = max(SMALLEST_ROW_GROUP, len(events) // ROW_GROUPS)
     receipt = {
-        "files": write_frames(store, frames, max(SMALLEST_ROW_GROUP, len(events) // ROW_GROUPS)),
+        "files": write_frames(store, frames, min(group, LARGEST_ROW_GROUP)),
         "rows": log.rows,
         "left_out": dict(log.left_out["reason"].value_counts().sort("reason").rows()),
         "days": {str(day): n for day, n in events["timestamp"].dt.date().value_counts().rows()},

@@ -143,8 +143,10 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(read, content, messa
 def test_a_gigabyte_past_a_limit_is_refused_under_a_memory_cap(write, start, filler, message):
     piece = pyarrow.compress(filler * (10_000_000 // len(filler)), "zstd", asbytes=True)
     write("log.zst", pyarrow.compress(start.encode(), "zstd", asbytes=True) + piece * 100)
+    # Arrow's own allocator reserves a gigabyte that it never touches, which would count against the cap.
     capped = (
-        "import os, resource; os.environ.update(POLARS_MAX_THREADS='2', OPENBLAS_NUM_THREADS='1');"
+        "import os; os.environ['ARROW_DEFAULT_MEMORY_POOL'] = 'system';"
+        "import resource; os.environ.update(POLARS_MAX_THREADS='2', OPENBLAS_NUM_THREADS='1');"
         "resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31)); from mcta_tasks.cli import main; main()"
     )
     result = subprocess.run(

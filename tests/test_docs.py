@@ -18,7 +18,8 @@ CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 COMMANDS = get_command(app).commands
 LINE = re.compile(rf"^(?:    )?mcta ((?:{'|'.join(COMMANDS)})\b.*)$", re.M)
-SHOWN = [shlex.split(line, comments=True) for page in PAGES for line in LINE.findall(page.read_text())]
+TEXT = "\n".join(page.read_text() for page in PAGES).replace("\\\n", " ")
+SHOWN = [shlex.split(line, comments=True) for line in LINE.findall(TEXT)]
 # These run until they are stopped, or need a server or the demo's home. Other tests run them.
 ELSEWHERE = re.compile(r"^(serve|airflow|demo|tune)|s3://|\.mcta/demo|shared/data")
 

@@ -96,6 +96,10 @@ def count_tracks(run: Run) -> int:
     return len(run.read(tables.TRACK_IDS))
 
 
+def count_listeners(run: Run) -> int:
+    return len(run.read(tables.LISTENERS, columns=["hash"]))
+
+
 def sample_share(run: Run) -> float:
     """The share of listeners who hold enough sightings of the catalogue."""
     tracks = run.read(tables.TALLIES, columns=["track"])["track"].n_unique()

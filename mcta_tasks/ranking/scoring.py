@@ -23,7 +23,7 @@ class Batch:
     """What is worked out on the way, kept for the lists, their reasons, training and `mcta explain`."""
 
     def __init__(self, listeners: Listeners, knowledge: Knowledge, settings: Settings) -> None:
-        self.listeners, self.knowledge, self.settings = listeners, knowledge, settings
+        self.knowledge, self.settings = knowledge, settings
         self.pairs, self.points = listeners.pairs, listeners.points
         self.history = history_of(self.pairs, listeners.events)
         shared = knowledge.vectors, knowledge.merged.centres, knowledge.shortlists

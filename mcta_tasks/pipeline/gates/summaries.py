@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mcta_tasks import tables
 from mcta_tasks.model.arrays import Array, column, matrix_of, starts_of
 from mcta_tasks.model.embedding import crowding
 from mcta_tasks.model.kernels import kernel
 from mcta_tasks.model.scores import DAY, HOUR
 from mcta_tasks.pipeline.gates.figures import USUAL_DAYS
+from mcta_tasks.pipeline.inputs import count_listeners, count_tracks
 from mcta_tasks.pipeline.items import unpack
 from mcta_tasks.pipeline.run import Job, Run
 
@@ -62,7 +62,7 @@ def _embed(run: Run, part: int, frames: Frames) -> Counts:
     return {
         "broken": int((~finite).sum()),
         "crowding": crowding(vectors[finite]),
-        "listeners": len(run.read(tables.LISTENERS, columns=["hash"])),
+        "listeners": count_listeners(run),
     }
 
 
@@ -74,7 +74,7 @@ def _recommend(run: Run, part: int, frames: Frames) -> Counts:
     lists = frames["lists"]
     starts, items = unpack(lists["items"])
     track = items["track"]
-    repeating, signature = _inspect(starts, track, len(run.read(tables.TRACK_IDS)))
+    repeating, signature = _inspect(starts, track, count_tracks(run))
     main = (
         lists.select("user_id", "list", "eligible")
         .with_columns(length=np.diff(starts), signature=signature)

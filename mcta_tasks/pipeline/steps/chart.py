@@ -1,7 +1,7 @@
 import polars as pl
 
 from mcta_tasks import tables
-from mcta_tasks.pipeline.inputs import read_popularity
+from mcta_tasks.pipeline.inputs import count_listeners, read_popularity
 from mcta_tasks.pipeline.run import Run
 
 # So that among a handful of listeners, one is no craze.
@@ -30,5 +30,5 @@ def chart(run: Run) -> pl.DataFrame:
     )
     # "Abba" and "ABBA" are one artist.
     one_spelling = pl.col("artist").mode().min().over(pl.col("artist").str.normalize().str.to_lowercase())
-    listeners = len(run.read(tables.LISTENERS, columns=["hash"])) + IMAGINED_LISTENERS
+    listeners = count_listeners(run) + IMAGINED_LISTENERS
     return named.hstack(read_popularity(run)).with_columns(one_spelling, pl.col("arrivals") / listeners)

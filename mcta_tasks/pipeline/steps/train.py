@@ -7,7 +7,14 @@ import polars as pl
 from mcta_tasks import tables
 from mcta_tasks.model.arrays import column, owners_of
 from mcta_tasks.model.scores import DAY, DOWNLOAD, LIKE, PLAY, pair_rows
-from mcta_tasks.pipeline.inputs import read_events, read_knowledge, read_listeners, read_pairs, voters
+from mcta_tasks.pipeline.inputs import (
+    count_listeners,
+    read_events,
+    read_knowledge,
+    read_listeners,
+    read_pairs,
+    voters,
+)
 from mcta_tasks.pipeline.run import Run
 from mcta_tasks.ranking.features import FEATURES
 from mcta_tasks.ranking.ranker import Examples, fit
@@ -30,7 +37,7 @@ def train(run: Run) -> pl.DataFrame:
 
 def examples_of(run: Run, earlier: Run) -> Iterator[tuple[str, Examples]]:
     """The candidates as of an earlier day, and which were then played, for listeners who came back."""
-    share = min(earlier.share, SAMPLED_LISTENERS / len(run.read(tables.LISTENERS, columns=["hash"])))
+    share = min(earlier.share, SAMPLED_LISTENERS / count_listeners(run))
     later = _played_after(run, earlier.as_of, share).join(
         earlier.read(tables.TRACK_IDS).with_row_index("track"), on="track_id"
     )

@@ -29,6 +29,20 @@ class Ragged(NamedTuple):
             pa.Array.from_buffers(pa.large_list(kind), len(self.starts) - 1, buffers, children=[values])
         )
 
+    @classmethod
+    def unpacked(cls, packed: pl.Series, record: np.dtype) -> "Ragged":
+        starts = starts_of(packed.bin.size()) // record.itemsize
+        data = packed.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()).buffers()[2]
+        return cls(starts, np.frombuffer(data or b"", record, count=starts[-1]))
+
+    def packed(self) -> pl.Series:
+        """A binary value for each group."""
+        import pyarrow as pa
+
+        offsets, data = self.starts * self.values.itemsize, self.values.view(np.uint8)
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+        return pl.Series(pa.Array.from_buffers(pa.large_binary(), len(self.starts) - 1, buffers))
+
 
 def starts_of(sizes: ArrayLike) -> Array:
     return np.concatenate([[0], np.cumsum(np.asarray(sizes), dtype=np.int64)])

@@ -3,14 +3,14 @@
 import numpy as np
 import polars as pl
 
-from mcta_tasks.model.arrays import Array, starts_of
+from mcta_tasks.model.arrays import Array, Ragged
 from mcta_tasks.model.kernels import kernel
 
 
-def stable_hash(ids: pl.Series) -> pl.Series:
-    """FNV-1a, stirred. Polars' own hash may change from one version to the next."""
-    text = np.frombuffer(ids.str.join().cast(pl.Binary).item(), np.uint8)
-    return pl.Series(stir(_fnv(text, starts_of(ids.str.len_bytes()))))
+def fingerprints(ids: pl.Series) -> Array:
+    """64 bits for each id, by FNV-1a. Polars' own hash may change from one version to the next."""
+    starts, text = Ragged.unpacked(ids.cast(pl.Binary), np.dtype(np.uint8))
+    return _fnv(text, starts)
 
 
 def stir(numbers: Array) -> Array:

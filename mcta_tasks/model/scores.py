@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, grouped, owners_of, starts_of
+from mcta_tasks.model.arrays import Array, owners_of, starts_of
 from mcta_tasks.model.kernels import kernel
 from mcta_tasks.settings.model import Score
 from mcta_tasks.tables import Event
@@ -38,19 +38,20 @@ class Events(NamedTuple):
     event: Array
 
 
-def in_order(user: Array, users: int, track: Array, ms: Array, event: Array, repeat: Array) -> Array:
-    """The rows by listener, time, event and track, without duplicates."""
-    rows = grouped(user, users).values
-    owner, moment = user[rows], (ms * len(Event) + event)[rows]
-    # Logs mostly come in time order, so only the listeners who are not strictly so need sorting.
-    untidy = np.zeros(users, bool)
-    untidy[owner[1:][(owner[1:] == owner[:-1]) & (moment[1:] <= moment[:-1])]] = True
-    places = np.flatnonzero(untidy[owner])
-    keys = np.stack(
-        [track[rows[places]].astype(np.int64) << 16 | repeat[rows[places]], moment[places], owner[places]]
-    )
+def in_order(starts: Array, track: Array, ms: Array, event: Array, repeat: Array) -> Array:
+    """Each listener's rows by time, event and track, without duplicates."""
+    rows, step = np.arange(len(ms)), np.diff(ms, prepend=0)
+    step[starts[:-1]] = 1
+    # Logs mostly come in time order. Only equal times need sorting, and the listeners who are not in order.
+    untidy = np.zeros(len(starts) - 1, bool)
+    untidy[np.searchsorted(starts, np.flatnonzero(step < 0), "right") - 1] = True
+    unsure, tied = np.repeat(untidy, np.diff(starts)), np.flatnonzero(step == 0)
+    unsure[tied] = unsure[tied - 1] = True
+    places = np.flatnonzero(unsure)
+    owner, moment = np.searchsorted(starts, places, "right"), ms[places] * len(Event) + event[places]
+    keys = np.stack([track[places].astype(np.int64) << 16 | repeat[places], moment, owner])
     order = np.lexsort(keys)
-    rows[places] = rows[places[order]]
+    rows[places] = places[order]
     return np.delete(rows, places[1:][(np.diff(keys[:, order]) == 0).all(axis=0)])
 
 

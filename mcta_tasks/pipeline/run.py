@@ -123,12 +123,12 @@ class Run:
         learns = ranker.method == "learned"
         return [replace(self, as_of=day, vectors_from=min(days), share=share) for day in days if learns]
 
-    def scan_log(self, sources: Sequence[Source]) -> pl.LazyFrame:
-        """The parsed events with each listener's `hash`, less what the settings exclude."""
-        log, exclude = self.scan_sources(sources, "log"), self.settings.exclude
-        if exclude.dates:
-            log = log.filter(~pl.col("timestamp").dt.date().is_in(exclude.dates))
-        return log.filter(~pl.col("user_id").is_in(exclude.accounts)) if exclude.accounts else log
+    def scan_log(self, sources: Sequence[Source], chunk: int | None = None) -> pl.LazyFrame:
+        """The stored rows of a chunk's listeners, or of all, less the accounts that the settings exclude."""
+        log, accounts = self.scan_sources(sources, "log"), self.settings.exclude.accounts
+        if chunk is not None:
+            log = log.filter(pl.col("hash").is_between(*self.hashes(chunk)))
+        return log.filter(~pl.col("user_id").is_in(accounts)) if accounts else log
 
     def scan_sources(self, sources: Sequence[Source], name: str) -> pl.LazyFrame:
         store = self.store

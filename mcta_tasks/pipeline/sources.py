@@ -123,7 +123,7 @@ def _read(file: File, settings: Settings) -> ParsedLog:
 def _parse(
     file: File, folder: str, settings: Settings, erasures: Erasures, as_of: date | None
 ) -> dict[str, Any] | None:
-    from mcta_tasks.model.sampling import stable_hash
+    from mcta_tasks.pipeline.parsed import pack_log
 
     try:
         log = _read(file, settings)
@@ -132,23 +132,22 @@ def _parse(
             return None  # a later day's file, perhaps still being written, must not stop this day
         raise
     events = erasures.drop(log.events)
-    events = events.with_columns(hash=stable_hash(events["user_id"])).sort("hash", maintain_order=True)
-    heard = events.group_by("track_id").agg(first=pl.col("timestamp").min()).sort("track_id")
+    listeners, heard = pack_log(events)
     names = (
         log.names.join(heard, on="track_id", how="semi", maintain_order="left")
         if len(log.names)
         else log.names
     )
     frames = {
-        f"{folder}/log.parquet": events,
-        f"{folder}/names.parquet": pl.concat([names, heard], how="diagonal").select(*tables.NAMES.schema),
+        f"{folder}/names.parquet": pl.concat([names, heard], how="diagonal").select(*tables.NAMES.schema)
     }
     if len(log.left_out):
         frames[f"{folder}/left_out.parquet"] = log.left_out
     store = open_place(settings.store_url)
-    group = max(SMALLEST_ROW_GROUP, len(events) // ROW_GROUPS)
+    groups = max(min(ROW_GROUPS, len(events) // SMALLEST_ROW_GROUP), len(events) // LARGEST_ROW_GROUP, 1)
     receipt = {
-        "files": write_frames(store, frames, min(group, LARGEST_ROW_GROUP)),
+        "files": write_frames(store, frames)
+        | write_frames(store, {f"{folder}/log.parquet": listeners}, len(listeners) // groups + 1),
         "rows": log.rows,
         "left_out": dict(log.left_out["reason"].value_counts().sort("reason").rows()),
         "days": {str(day): n for day, n in events["timestamp"].dt.date().value_counts().rows()},

@@ -65,6 +65,8 @@ class Bucket:
         with self._s3() as s3:
             return s3.get_object(Bucket=self.bucket, Key=self._key(name))["Body"].read()
 
+    view = read
+
     def download(self, path: Path) -> None:
         with self._s3() as s3:
             s3.download_file(self.bucket, self.prefix, str(path))

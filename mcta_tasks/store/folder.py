@@ -34,6 +34,10 @@ class Folder:
     def read(self, name: str) -> bytes:
         return (self.root / name).read_bytes()
 
+    def view(self, name: str) -> Path:
+        with (self.root / name).open("rb"):  # so that a file which cannot be opened is not taken for damaged
+            return self.root / name
+
     def write(self, name: str, data: bytes | memoryview) -> None:
         with self._aside(name, data) as draft:
             draft.replace(self.root / name)

@@ -43,6 +43,9 @@ class Place(Protocol):
 
     def read(self, name: str) -> bytes: ...
 
+    def view(self, name: str) -> bytes | Path:
+        """The content, or where it lies on this machine, which Polars reads without a copy."""
+
     def write(self, name: str, data: bytes | memoryview) -> None: ...
 
     def create(self, name: str, data: bytes) -> bool:

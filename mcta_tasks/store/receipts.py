@@ -14,12 +14,12 @@ from mcta_tasks.store.place import Place
 def write_frames(
     store: Place, frames: Mapping[str, pl.DataFrame], rows_per_group: int | None = None
 ) -> dict[str, int]:
-    """Write Parquet files by name, and return their sizes for the receipt."""
+    """Write Parquet files by name, and return their sizes. Even LZ4 would cost more time than it saves."""
     sizes = {}
     for name, frame in frames.items():
         buffer = io.BytesIO()
         frame.write_parquet(
-            buffer, compression="lz4", statistics=bool(rows_per_group), row_group_size=rows_per_group
+            buffer, compression="uncompressed", statistics=bool(rows_per_group), row_group_size=rows_per_group
         )
         store.write(name, buffer.getbuffer())
         sizes[name] = buffer.tell()
@@ -29,11 +29,11 @@ def write_frames(
 def read_frame(store: Place, name: str, columns: list[str] | None = None) -> pl.DataFrame:
     """A damaged file is deleted. That voids its receipt, so the next run makes it again."""
     try:
-        data = store.read(name)
+        source = store.view(name)
     except FileNotFoundError:
         raise Unavailable(f"{store.url(name)} has gone from the store. Run again to make it anew.") from None
     try:
-        return pl.read_parquet(data, columns=columns)
+        return pl.read_parquet(source, columns=columns, glob=False, hive_partitioning=False)
     except (pl.exceptions.ComputeError, pl.exceptions.PanicException, OSError):
         store.delete([name])
         raise Unavailable(f"{store.url(name)} was damaged. Run again to make it anew.") from None

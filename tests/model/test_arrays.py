@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from mcta_tasks.model.arrays import best_first, starts_of, unit
 from mcta_tasks.model.kernels import keep_best
 from mcta_tasks.model.nearest import above, index_of
-from mcta_tasks.model.sampling import stable_hash, stir
+from mcta_tasks.model.sampling import fingerprints, stir
 
 worths = st.lists(st.sampled_from([-np.inf, -2.5, -0.0, 0.0, 1e-30, 1.0, 7.0]), max_size=30)
 
@@ -27,13 +27,13 @@ def test_groups_are_sorted_as_python_sorts_them(groups):
     assert found.tolist() == sorted(range(len(rows)), key=rows.__getitem__)
 
 
-def test_the_hash_is_the_published_fnv_stirred():
+def test_the_hash_is_the_published_fnv():
     vectors = np.array([0xCBF29CE484222325, 0xAF63DC4C8601EC8C, 0x85944171F73967E8], np.uint64)
-    assert stable_hash(pl.Series(["", "a", "foobar"])).to_list() == stir(vectors).tolist()
+    assert fingerprints(pl.Series(["", "a", "foobar"])).tolist() == vectors.tolist()
 
 
 def test_similar_ids_spread_evenly_over_the_chunks():
-    hashes = stable_hash(pl.Series([f"user-{n}" for n in range(6000)]))
+    hashes = stir(fingerprints(pl.Series([f"user-{n}" for n in range(6000)])))
     sizes = np.bincount(hashes // (2**32 // 6))
     assert sum(sizes) == 6000 and min(sizes) > 900
 

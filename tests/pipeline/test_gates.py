@@ -135,7 +135,10 @@ def test_an_address_stops_the_run_whatever_the_suite_and_is_stored_nowhere(addre
     with pytest.raises(GateFailed, match="identifying_ids: saw 1") as stopped:
         run_day(settings, AS_OF, TODAY, {"identifying_ids": "a waiver slipped past the command"})
     stored = [path.read_bytes() for path in Path(".mcta").rglob("*") if path.is_file()]
-    stored += [pl.read_parquet(path).write_csv().encode() for path in Path(".mcta").rglob("log.parquet")]
+    stored += [
+        pl.read_parquet(path)["user_id"].str.join().item().encode()
+        for path in Path(".mcta").rglob("log.parquet")
+    ]
     assert address not in str(stopped.value) and not any(address.encode() in data for data in stored)
 
 

@@ -13,11 +13,12 @@ from mcta_tasks.model.scores import DAY, HOUR
 from mcta_tasks.pipeline.gates.figures import USUAL_DAYS
 from mcta_tasks.pipeline.inputs import count_listeners, count_tracks
 from mcta_tasks.pipeline.items import unpack
+from mcta_tasks.pipeline.parsed import unpack_log
 from mcta_tasks.pipeline.run import Job, Run
 
 Frames = Mapping[str, pl.DataFrame]
 Counts = dict[str, Any]
-SPOT_CHECKED_EVENTS = 50_000
+SPOT_CHECKED_LISTENERS = 1_000
 COMMONEST = 5
 
 
@@ -45,10 +46,8 @@ def _score(run: Run, part: int, frames: Frames) -> Counts:
     day = hour // 24
     first_that_day = np.diff(user * (1 + USUAL_DAYS) + day, prepend=-1) != 0
 
-    newest = run.scan_log(run.past_sources[-1:]).filter(
-        pl.col("hash").is_between(*run.hashes(part)), pl.col("timestamp") < run.instant
-    )
-    logged = newest.select("user_id").head(SPOT_CHECKED_EVENTS).unique().collect()
+    newest = run.scan_log(run.past_sources[-1:], part).head(SPOT_CHECKED_LISTENERS).collect()
+    logged, _ = unpack_log(newest, run.settings.exclude.dates, run.instant)
     return {
         "hours": np.bincount(hour, minlength=24 * (1 + USUAL_DAYS)).reshape(-1, 24)[:, ::-1].tolist(),
         "active": np.bincount(day[first_that_day], minlength=1 + USUAL_DAYS).tolist(),

@@ -1,0 +1,65 @@
+"""How a parsed log file is stored: a row for each listener, with their events packed end to end.
+
+Every run reads the whole year again. In this form that is little more than a copy.
+"""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+
+import numpy as np
+import polars as pl
+
+from mcta_tasks.model.arrays import Array, Ragged, grouped, starts_of
+from mcta_tasks.model.sampling import fingerprints, stir
+from mcta_tasks.tables import TIME
+
+# `track` is the fingerprint of the track's id, and `ms` counts from 1970.
+RECORD = np.dtype([("track", "<u8"), ("ms", "<i8"), ("repeat", "<u2"), ("event", "u1")])
+
+
+def pack_log(events: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The listeners by hash, with their events; and the tracks, with when each was first heard."""
+    (user_ids, user), (track_ids, track) = _numbered(events["user_id"]), _numbered(events["track_id"])
+    ms, hashes = events["timestamp"].to_physical().to_numpy(), stir(fingerprints(user_ids))
+    starts, rows = grouped(user, len(user_ids))
+    records = np.empty(len(rows), RECORD)
+    records["track"], records["ms"] = fingerprints(track_ids)[track[rows]], ms[rows]
+    for name in ("repeat", "event"):
+        records[name] = events[name].to_physical().to_numpy()[rows]
+    first = np.full(len(track_ids), np.iinfo(np.int64).max)
+    np.minimum.at(first, track, ms)
+    log = pl.DataFrame({"user_id": user_ids, "hash": hashes, "events": Ragged(starts, records).packed()})
+    heard = pl.DataFrame({"track_id": track_ids, "first": pl.Series(first).cast(TIME)})
+    return log[np.argsort(hashes, kind="stable")], heard
+
+
+def unpack_log(
+    log: pl.DataFrame, without: Sequence[date], before: datetime | None = None
+) -> tuple[pl.DataFrame, Ragged]:
+    """From the rows of any number of files: the listeners, by hash and id, and the RECORDs of each."""
+    log = log.sort("hash", "user_id", maintain_order=True)
+    starts, records = Ragged.unpacked(log["events"], RECORD)
+    firsts = log["user_id"].ne_missing(log["user_id"].shift()).arg_true().to_numpy()
+    listeners, starts = log.select("user_id", "hash")[firsts], np.append(starts[firsts], starts[-1])
+    kept = records["ms"] < (int(before.timestamp() * 1000) if before else np.iinfo(np.int64).max)
+    if without:
+        kept &= ~np.isin(records["ms"].astype("M8[ms]").astype("M8[D]"), np.array(without, "M8[D]"))
+    if kept.all():
+        return listeners, Ragged(starts, records)
+    sizes = np.diff(starts_of(kept)[starts])
+    return listeners.filter(sizes > 0), Ragged(starts_of(sizes[sizes > 0]), records[kept])
+
+
+def track_numbers(records: Array, track_ids: pl.Series) -> Array:
+    """The row in `track_ids` of each record's track."""
+    numbers = np.arange(len(track_ids), dtype=np.int32)
+    found = pl.Series(records["track"]).replace_strict(
+        fingerprints(track_ids), numbers, return_dtype=pl.Int32
+    )
+    return found.to_numpy(writable=True)
+
+
+def _numbered(ids: pl.Series) -> tuple[pl.Series, Array]:
+    """The distinct ids, and each row's place among them. Polars would need two passes."""
+    encoded = ids.rechunk().to_arrow().dictionary_encode()
+    return pl.Series(encoded.dictionary), pl.Series(encoded.indices).to_numpy()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcta_tasks.model.arrays import Array, has_vector, unit
-from mcta_tasks.model.kernels import dot, kernel, with_room
+from mcta_tasks.model.kernels import dot, kernel
 from mcta_tasks.model.merging import SLACK, Merged
 from mcta_tasks.model.nearest import index_of
 from mcta_tasks.model.points import Points, centre_of
@@ -56,19 +56,14 @@ def match_points(
     """Search the shortlist of each point's first track, until the rest is provably farther away."""
     offset, count = points.starts[0], points.starts[-1] - points.starts[0]
     centres = np.empty((count, vectors.shape[1]), np.float32)
-    nearest, cosine, tracks = np.full(count, -1, np.int32), np.zeros(count, np.float32), np.empty(0, np.int32)
+    nearest, cosine = np.full(count, -1, np.int32), np.zeros(count, np.float32)
     search_all = exact and shortlists.merged.shape[1] < len(merged) <= MOST_SEARCHED
     for user in range(len(points.starts) - 1):
+        own = pairs.track[pairs.starts[user] :]
         for p in range(points.starts[user] - offset, points.starts[user + 1] - offset):
-            first, size = (
-                points.member_starts[p + offset],
-                points.member_starts[p + offset + 1] - points.member_starts[p + offset],
-            )
-            tracks = with_room(tracks, size)
-            for i in range(size):
-                tracks[i] = pairs.track[pairs.starts[user] + points.members[first + i]]
-            centre_of(vectors, tracks, 0, size, centres, p)
-            anchor, floor, proven = tracks[0], -1.0, False
+            members = points.members[points.member_starts[p + offset] : points.member_starts[p + offset + 1]]
+            centre_of(vectors, own, members, centres, p)
+            anchor, floor, proven = own[members[0]], -1.0, False
             closeness = dot(centres, p, vectors, anchor) / np.sqrt(dot(vectors, anchor, vectors, anchor))
             for i in range(shortlists.merged.shape[1]):
                 h, proven = shortlists.merged[anchor, i], shortlists.cosine[anchor, i] < floor

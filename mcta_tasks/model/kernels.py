@@ -49,6 +49,23 @@ def row_adder(width: int) -> Any:
     return intrinsic(lambda context, target, i, source, j, scale: (signature, generate))
 
 
+_intrinsic: Any = intrinsic
+
+
+@_intrinsic
+def prefetch(context: Any, values: Any, i: Any) -> Any:
+    """Start to bring `values[i]` into the cache, and do not wait for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(values)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(hint, [address, *map(cgutils.int32_t, (0, 3, 1))])  # to read, to keep, as data
+
+    return types.void(values, types.intp), generate
+
+
 @kernel
 def with_room(values: Array, needed: int) -> Array:
     if needed <= len(values):

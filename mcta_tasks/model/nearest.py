@@ -15,6 +15,7 @@ BLOCK = 512
 def index_of(base: Array, queries: int, exact_pairs: int = EXACT_PAIRS) -> Any:
     import faiss
 
+    faiss.cvar.distance_compute_blas_threshold = 1  # by default a block is too small for BLAS: 3 times slower
     index: Any = faiss.IndexFlatIP(base.shape[1])
     if len(base) * queries > exact_pairs and len(base) > 40 * PROBES:
         cells = min(2 * math.isqrt(len(base)), len(base) // 40)

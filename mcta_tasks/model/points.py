@@ -57,19 +57,25 @@ def find_points(pairs: Pairs, has_vector: Array, similar: Ragged, settings: Clus
 
 
 @tight_kernel
-def centre_of(vectors: Array, tracks: Array, first: int, end: int, centres: Array, row: int) -> float:
-    """Write the direction of the mean of `tracks[first:end]` to `centres[row]`, and return its length."""
-    for d in range(vectors.shape[1]):
-        centres[row, d] = 0
-    for i in range(first, end):
-        m = tracks[i]
-        for d in range(vectors.shape[1]):
-            centres[row, d] += vectors[m, d]
+def centre_of(vectors: Array, own: Array, members: Array, centres: Array, row: int) -> float:
+    """Write the direction of the mean of tracks `own[members]` to `centres[row]`, and return its length."""
+    centre, whole = centres[row], len(members) // 4 * 4
+    for d in range(len(centre)):
+        centre[d] = 0
+    for i in range(0, whole, 4):  # four at a time saves a third
+        first, second = vectors[own[members[i]]], vectors[own[members[i + 1]]]
+        third, fourth = vectors[own[members[i + 2]]], vectors[own[members[i + 3]]]
+        for d in range(len(centre)):
+            centre[d] += first[d] + second[d] + third[d] + fourth[d]
+    for i in range(whole, len(members)):
+        first = vectors[own[members[i]]]
+        for d in range(len(centre)):
+            centre[d] += first[d]
     length = np.sqrt(dot(centres, row, centres, row))
     scale = np.float32(1 / length if length else 0)
     for d in range(vectors.shape[1]):
         centres[row, d] *= scale
-    return length / (end - first)
+    return length / len(members)
 
 
 def _latest(pairs: Pairs, among: Array, most: int) -> Array:
@@ -86,13 +92,14 @@ def _cluster(
     most = len(seeds.values)
     starts, member_starts = np.zeros(len(seeds.starts), np.int64), np.zeros(most + 1, np.int64)
     mean_score, idle = np.empty(most), np.empty(most)
-    members, count = np.empty(4 * most, np.int32), 0
+    members, count = np.empty(8 * most, np.int32), 0
     pair_of, covered_for = np.full(len(tags), -1, np.int32), np.full(len(tags), -1, np.int32)
+    own_tags = np.zeros_like(tags)
     seen, seen_in = np.zeros(4 * len(tags), np.uint64), np.full(4 * len(tags), -1)
     for user in range(len(starts) - 1):
         first, own = pairs.starts[user], seeds.values[seeds.starts[user] : seeds.starts[user + 1]]
         for row in own:
-            pair_of[pairs.track[row]] = row - first
+            pair_of[pairs.track[row]], own_tags[pairs.track[row]] = row - first, tags[pairs.track[row]]
         # Points of tracks that were only tried are noise, unless the listener would then have none.
         for lenient in range(2):
             attempt = 2 * user + lenient
@@ -100,34 +107,38 @@ def _cluster(
                 m = pairs.track[row]
                 if not every and covered_for[m] == attempt:
                     continue
-                begin = member_starts[count]
-                members = with_room(members, begin + 2 + similar.starts[m + 1] - similar.starts[m])
-                members[begin], end = row - first, begin + 1
-                for i in range(similar.starts[m], similar.starts[m + 1]):
-                    members[end] = pair_of[similar.values[i]]
-                    end += members[end] >= 0
-                if end - begin < min_tracks:
-                    continue
-                tag, marks, scores, days = np.uint64(0), 0, 0.0, 0.0
-                for i in range(begin, end):
-                    member = first + members[i]
-                    tag += tags[pairs.track[member]]
-                    marks |= pairs.marks[member]
-                    scores += pairs.score[member]
-                    days += pairs.idle[member]
-                    covered_for[pairs.track[member]] = attempt
-                slot = np.int64(tag >> np.uint64(33)) % (3 * len(own))
+                near, tag = range(np.uint64(similar.starts[m]), np.uint64(similar.starts[m + 1])), tags[m]
+                for i in near:
+                    tag += own_tags[np.uint32(similar.values[i])]
+                slot = np.int64((tag >> np.uint64(32)) * np.uint64(3 * len(own)) >> np.uint64(32))
                 while seen_in[slot] == attempt and seen[slot] != tag:
                     slot += 1
-                if seen_in[slot] != attempt and (lenient or marks & ENGAGED):
-                    seen[slot], seen_in[slot] = tag, attempt
+                if seen_in[slot] == attempt:
+                    continue
+                seen[slot], seen_in[slot], begin = tag, attempt, member_starts[count]
+                if begin + len(near) + 2 > len(members):
+                    members = with_room(members, begin + len(near) + 2)
+                members[begin], end = row - first, begin + 1
+                for i in near:
+                    members[np.uint64(end)] = member = pair_of[np.uint32(similar.values[i])]
+                    end += member >= 0
+                if end - begin < min_tracks:
+                    continue
+                marks, scores, days = 0, 0.0, 0.0
+                for place in range(begin, end):
+                    pair = np.uint64(first + members[place])
+                    marks |= pairs.marks[pair]
+                    scores += pairs.score[pair]
+                    days += pairs.idle[pair]
+                    covered_for[np.uint32(pairs.track[pair])] = attempt
+                if lenient or marks & ENGAGED:
                     mean_score[count], idle[count] = scores / (end - begin), days / (end - begin)
                     count += 1
                     member_starts[count] = end
             if count > starts[user]:
                 break
         for row in own:
-            pair_of[pairs.track[row]] = -1
+            pair_of[pairs.track[row]], own_tags[pairs.track[row]] = -1, 0
         starts[user + 1] = count
     last = member_starts[count]
     return starts, mean_score[:count], idle[:count], member_starts[: count + 1], members[:last]

@@ -56,16 +56,22 @@ def leading_tracks(pairs: Pairs, points: Points, artist: Array) -> Array:
     """For each point, its best track, and the best by another artist or -1. Named tracks go first."""
     offset = points.starts[0]
     leading = np.full((points.starts[-1] - offset, 2), -1, np.int32)
+    own = slice(pairs.starts[0], pairs.starts[-1])
+    track, by = pairs.track[own], artist[pairs.track[own]]
+    worth = pairs.score[own] + 1e3 * (by >= 0)
     for user in range(len(points.starts) - 1):
+        first = pairs.starts[user] - pairs.starts[0]
         for point in range(points.starts[user], points.starts[user + 1]):
-            for place in range(2):
-                best, other = -1.0, artist[leading[point - offset, 0]]
-                for i in range(points.member_starts[point], points.member_starts[point + 1]):
-                    row = pairs.starts[user] + points.members[i]
-                    m = pairs.track[row]
-                    worth = pairs.score[row] + 1e3 * (artist[m] >= 0)
-                    if worth > best and (place == 0 or (artist[m] >= 0 and artist[m] != other)):
-                        best, leading[point - offset, place] = worth, m
+            members = points.members[points.member_starts[point] : points.member_starts[point + 1]]
+            best, other = first + members[0], -1
+            for member in members:
+                best = first + member if worth[first + member] > worth[best] else best
+            bar = 0.0
+            for member in members:
+                row = np.uint64(first + member)
+                if worth[row] * ((by[row] >= 0) & (by[row] != by[best])) > bar:
+                    bar, other = worth[row], track[row]
+            leading[point - offset, 0], leading[point - offset, 1] = track[best], other
     return leading
 
 

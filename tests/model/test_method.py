@@ -30,8 +30,10 @@ def random_log(rng, users):
 
 def fast_scores(log, rng):
     rows = [(user, track, age, Event[kind]) for user, events in enumerate(log) for age, kind, track in events]
-    user, track, age, event = rng.permutation(rows + rows[:5]).T  # shuffled, and some delivered twice
-    order = in_order(user, len(log), track, -1000 * age, event, np.zeros(len(user), np.uint16))
+    rows = rng.permutation(rows + rows[:5])  # shuffled, and some delivered twice
+    # Some listeners' events come in time order, with only their ties shuffled.
+    user, track, age, event = rows[np.lexsort((-rows[:, 2] * (rows[:, 0] % 2), rows[:, 0]))].T
+    order = in_order(starts_of(np.bincount(user)), track, -1000 * age, event, np.zeros(len(user), np.uint16))
     starts = starts_of(np.bincount(user[order]))
     columns = track[order].astype(np.int32), age[order], event[order].astype(np.uint8)
     return track_scores(starts, *columns, TRACKS, Score(skip=0))[0]
@@ -74,7 +76,9 @@ def test_points_merging_and_recommending_equal_the_obvious_ones(seed, similarity
     assert len(users) == len(expected)
     assert found == pytest.approx(expected, abs=1e-4)
 
-    crowd = merging.Crowd(users, points.member_starts, pairs.track[rows], pairs.score[rows])
+    crowd = merging.Crowd(
+        users, pairs.starts[users], points.member_starts, points.members, pairs.track, pairs.score
+    )
     with pytest.MonkeyPatch.context() as patch:  # so that this small case takes every shortcut
         patch.setattr(merging, "FIRST_BATCH", 3)
         patch.setattr(cascade, "SHORTLIST", 2)

@@ -1,10 +1,10 @@
 import numpy as np
 import polars as pl
 
+from mcta_tasks import tables
 from mcta_tasks.model.arrays import Ragged, owners_of, rows_of, starts_of
 from mcta_tasks.model.cascade import shortlists_of
 from mcta_tasks.model.merging import Crowd, merge_points
-from mcta_tasks.model.scores import pair_rows
 from mcta_tasks.pipeline.inputs import read_pairs, read_points, read_vectors, sample_share, voters
 from mcta_tasks.pipeline.run import Run
 
@@ -28,14 +28,31 @@ def merge(run: Run) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def _gather(run: Run) -> tuple[Crowd, pl.Series]:
+    """The members are most of it, so they go straight to their place and are never copied."""
+    sample = list(voters(run, 1.0 if run.settings.merge.exact else sample_share(run)))
+    room = sum(
+        run.read(tables.POINTS, chunk, ["size"])["size"].cast(pl.Int64).sum() for chunk, _, _ in sample
+    )
+    members, filled, rows = np.empty(int(room), np.int32), 0, 0
     parts, user_ids = [], pl.Series(dtype=pl.String)
-    for chunk, listeners, chosen in voters(run, 1.0 if run.settings.merge.exact else sample_share(run)):
+    for chunk, listeners, chosen in sample:
         pairs, points = read_pairs(run, chunk), read_points(run, chunk)
         user, sizes = owners_of(points.starts), np.diff(points.member_starts)
-        rows = pair_rows(pairs, points.member_starts[points.starts], points.members)
         kept = chosen[user]
-        rows = rows if kept.all() else rows[np.repeat(kept, sizes)]
-        parts.append((len(user_ids) + user[kept], sizes[kept], pairs.track[rows], pairs.score[rows]))
+        own = points.members if kept.all() else points.members[np.repeat(kept, sizes)]
+        members[filled : filled + len(own)] = own
+        parts.append(
+            (
+                len(user_ids) + user[kept],
+                rows + pairs.starts[user[kept]],
+                sizes[kept],
+                pairs.track,
+                pairs.score,
+            )
+        )
+        filled, rows = filled + len(own), rows + len(pairs.track)
         user_ids.append(listeners["user_id"])
-    listener, sizes, track, score = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    return Crowd(listener, starts_of(sizes), track, score), user_ids
+    listener, first_pair, sizes, track, score = (
+        np.concatenate(arrays) for arrays in zip(*parts, strict=True)
+    )
+    return Crowd(listener, first_pair, starts_of(sizes), members[:filled], track, score), user_ids

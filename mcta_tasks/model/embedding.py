@@ -10,6 +10,7 @@ import polars as pl
 from mcta_tasks.model.arrays import Array, Ragged, has_vector, owners_of, starts_of, unit
 from mcta_tasks.model.sampling import stir
 from mcta_tasks.model.scores import HOUR
+from mcta_tasks.quick_import import import_quickly
 from mcta_tasks.settings.model import Embedding
 from mcta_tasks.tables import HASHES
 
@@ -99,6 +100,7 @@ def _train(sessions: Ragged, passes: int, settings: Embedding) -> Array:
         shape = len(counts), settings.size, settings.window
         return train_glove(sessions.values, sessions.starts, *shape, passes, settings.seed)
 
+    import_quickly("gensim", ("boto3", "requests"), ("scipy.stats",))
     from gensim.models import FastText, Word2Vec
 
     # More than one worker would make the result differ from run to run.

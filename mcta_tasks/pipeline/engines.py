@@ -25,6 +25,8 @@ WORKER_ENVIRONMENT = {
     "NUMPY_MADVISE_HUGEPAGE": "0",
 }
 STEPS, GATES = "steps", "gates"
+# The gates start slowly and are needed late, so they take the moments when a core is idle.
+NICENESS = {STEPS: 0, GATES: 8}
 
 _pools: dict[str, tuple[Any, Any]] = {}
 """For each purpose, the pool and what it was started with."""
@@ -76,7 +78,7 @@ def _in_processes(
             if purpose not in _pools or _pools[purpose][1] != wanted:
                 _stop(purpose)
                 pool = loky.ProcessPoolExecutor(
-                    wanted[0], env=wanted[1], initializer=_follow, initargs=(os.getpid(),)
+                    wanted[0], env=wanted[1], initializer=_follow, initargs=(os.getpid(), NICENESS[purpose])
                 )
                 _pools[purpose] = pool, wanted
             # Workers start here, and inherit the mask: Ctrl-C is for the parent, even during their imports.
@@ -101,7 +103,7 @@ def _stop(purpose: str) -> None:
             _pools.pop(purpose)[0].shutdown(kill_workers=True)
 
 
-def _follow(parent: int) -> None:
+def _follow(parent: int, niceness: int) -> None:
     """A worker ends when its parent does, even by kill -9."""
 
     def watch() -> None:
@@ -113,6 +115,7 @@ def _follow(parent: int) -> None:
 
     # loky takes a worker that has grown for a leak, and would pay for every import again.
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
+    os.nice(niceness)
     gc.set_threshold(100_000)  # the imports make many objects and little garbage
     atexit.register(os._exit, 0)  # or it would spend a second taking its modules apart
     threading.Thread(target=watch, daemon=True).start()

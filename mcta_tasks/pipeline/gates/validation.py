@@ -1,22 +1,16 @@
 """The one place that runs Great Expectations. It needs no data context, and so sends no telemetry."""
 
-import gc
-import sys
 from collections.abc import Sequence
-from functools import cache
-from types import ModuleType
 from typing import Any
 
 from mcta_tasks.errors import MctaError
-
-# Great Expectations would import these for other data sources, charts and tests of distributions.
-# None applies to a summary of one row, and together they take longer than all the rest.
-OPTIONAL, UNUSED = ("pyspark", "boto3", "botocore"), ("altair", "scipy.stats")
+from mcta_tasks.quick_import import import_quickly
 
 
 def validate(cases: Sequence[tuple[dict[str, Any], dict[str, Any]]]) -> list[bool]:
     """Whether each expectation holds for its row of figures."""
-    _import_quickly()
+    # Other data sources, charts and tests of distributions do not apply to a summary of one row.
+    import_quickly("great_expectations", ("pyspark", "boto3", "botocore"), ("altair", "scipy.stats"))
     import pandas as pd
     from great_expectations.core.batch import Batch
     from great_expectations.exceptions import GreatExpectationsError
@@ -41,18 +35,3 @@ def validate(cases: Sequence[tuple[dict[str, Any], dict[str, Any]]]) -> list[boo
                 f"The check {check['meta']['check']} is miswritten in its suite: {cause}"
             ) from None
     return passes
-
-
-@cache
-def _import_quickly() -> None:
-    stand_ins: dict[str, Any] = dict.fromkeys(OPTIONAL) | {name: ModuleType(name) for name in UNUSED}
-    stand_ins = {name: module for name, module in stand_ins.items() if name not in sys.modules}
-    sys.modules.update(stand_ins)
-    gc.disable()  # an import makes many objects and no garbage
-    try:
-        import great_expectations  # noqa: F401
-    finally:
-        gc.freeze()
-        gc.enable()
-        for name in stand_ins:
-            del sys.modules[name]

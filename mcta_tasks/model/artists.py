@@ -56,17 +56,14 @@ def approximate_neighbours(
     audiences: sparse.csr_array, k: int, size: int = 256
 ) -> tuple[np.ndarray, np.ndarray]:
     """The same from `size` numbers for each row of S, which is never formed."""
-    import faiss
+    from mcta_tasks.model.nearest import tuned_faiss
 
     sizes = np.diff(audiences.indptr).astype(np.float64)
     rows, remainder = _low_rank_rows(sparse.diags_array(sizes**-0.5, dtype=np.float32) @ audiences, size)
     # What the low rank leaves out of a row adds to its distance from every other.
-    index = faiss.IndexHNSWFlat(rows.shape[1] + 1, 32)
+    index = tuned_faiss().IndexHNSWFlat(rows.shape[1] + 1, 32)
     index.hnsw.efSearch = max(128, 2 * k)
-    threads = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)  # several threads build another graph each time
     index.add(np.column_stack([rows, remainder]))
-    faiss.omp_set_num_threads(threads)
     found = index.search(np.column_stack([rows, np.zeros_like(remainder)]), k + 1)[1]
     itself = np.arange(len(rows))[:, None]
     found = np.where(found < 0, itself, found)

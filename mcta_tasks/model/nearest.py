@@ -12,10 +12,16 @@ PROBES = 24
 BLOCK = 512
 
 
-def index_of(base: Array, queries: int, exact_pairs: int = EXACT_PAIRS) -> Any:
+def tuned_faiss() -> Any:
     import faiss
 
-    faiss.cvar.distance_compute_blas_threshold = 1  # by default a block is too small for BLAS: 3 times slower
+    faiss.omp_set_num_threads(1)  # its results depend on the number of threads, and so would on the engine
+    faiss.cvar.distance_compute_blas_threshold = 1  # without BLAS, a block takes three times as long
+    return faiss
+
+
+def index_of(base: Array, queries: int, exact_pairs: int = EXACT_PAIRS) -> Any:
+    faiss = tuned_faiss()
     index: Any = faiss.IndexFlatIP(base.shape[1])
     if len(base) * queries > exact_pairs and len(base) > 40 * PROBES:
         cells = min(2 * math.isqrt(len(base)), len(base) // 40)

@@ -70,6 +70,8 @@ def freeze_logs(settings: Settings, erasures: Erasures, as_of: date | None = Non
     except BaseException:
         stop_workers()  # or the error would wait for every other file
         raise
+    finally:
+        stop_if_overtaken(store, erasures.key)
     sources = (
         Source(
             files[folder].name,
@@ -153,5 +155,4 @@ def _parse(
         "days": {str(day): n for day, n in events["timestamp"].dt.date().value_counts().rows()},
     }
     write_receipt(store, f"{folder}/receipt.json", receipt)
-    stop_if_overtaken(store, erasures.key)
     return receipt

@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -9,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import boto3
-from boto3.exceptions import Boto3Error
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
@@ -68,8 +68,8 @@ class Bucket:
     view = read
 
     def download(self, path: Path) -> None:
-        with self._s3() as s3:
-            s3.download_file(self.bucket, self.prefix, str(path))
+        with self._s3() as s3, path.open("wb") as copy:  # `download_file` costs a request and threads more
+            shutil.copyfileobj(s3.get_object(Bucket=self.bucket, Key=self.prefix)["Body"], copy)
 
     def write(self, name: str, data: bytes | memoryview) -> None:
         with self._s3() as s3:
@@ -109,5 +109,5 @@ class Bucket:
             raise Unavailable(f"S3 failed at {where}: {code}.") from None
         except NoCredentialsError:
             raise MctaError(f"No credentials for {where}. Set AWS_ACCESS_KEY_ID or AWS_PROFILE.") from None
-        except (BotoCoreError, Boto3Error) as error:
+        except BotoCoreError as error:
             raise Unavailable(f"Cannot reach {where}: {type(error).__name__}.") from None

@@ -115,10 +115,12 @@ def finish(run: str, step: str) -> None:
 @task(multiple_outputs=False)
 def publish(run: str, **context: Any) -> dict[str, Any]:
     published = act("publish", run)
+    # An earlier try may have moved the pointer, and been killed before it could say so.
+    published["moved"] |= published["current"] and context["ti"].try_number > 1
     if warnings := published["warnings"]:
         try:
             notify(context, "\n".join([f"version {published['version']} has warnings.", *warnings]))
-        except Exception:  # the lists are out, and a retry would no longer see the version move
+        except Exception:  # the lists are out, so this is no reason to fail
             logging.getLogger(__name__).exception("The notifier failed.")
     return published
 

@@ -73,7 +73,7 @@ def publish(run: Run) -> Published:
     try:
         release(settings, run.folders)
         prune(settings)
-    except MctaError as error:  # the lists are out, and a retry could no longer say that the pointer moved
+    except MctaError as error:  # the lists are out, so this is no reason to fail
         warnings.append(f"Old outputs were not pruned. {error}")
     return Published(
         version.number,

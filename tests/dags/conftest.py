@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.dags.running import running_airflow
+from tests.pipeline.cluster import as_toml
 
 DATABASE_PASSWORD = "pass/word-of@the-database"
 
@@ -35,7 +36,7 @@ class Site:
             "airflow.notifier_arguments.file": str(self.folder / "notices"),
             "airflow.notifier_arguments.text": "{{ mcta_message }}",
         }
-        lines = (f"{name} = {json.dumps(value)}\n" for name, value in (own | settings).items())
+        lines = (f"{name} = {as_toml(value)}\n" for name, value in (own | settings).items())
         (self.folder / "next.toml").write_text("".join(lines))
         (self.folder / "next.toml").replace(self.folder / "mcta.toml")
 

@@ -34,6 +34,9 @@ class Airflow:
         assert response.is_success, response.text
         return response.json()
 
+    def parse_again(self):
+        self.ask(f"parseDagFile/{self.ask('dags/mcta_daily')['file_token']}", "PUT")
+
     def runs(self, run_type, dag="mcta_daily"):
         return self.ask(f"dags/{dag}/dagRuns", params={"run_type": run_type, "order_by": "id"})["dag_runs"]
 

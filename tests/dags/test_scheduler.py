@@ -14,8 +14,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from mcta_tasks.demo.logs import write_demo_logs
+from mcta_tasks.pipeline.publish import run_day
 from mcta_tasks.store import open_place
 from tests.dags.running import eventually, path_of
+from tests.pipeline.cluster import on_local_cluster, spark_jobs
+from tests.pipeline.service import AS_OF, QUICK, TODAY, demo, served, service
 
 pytestmark = pytest.mark.full
 
@@ -142,7 +145,7 @@ def daily(site):
     settings, url = site.new_places()
     settings |= {"logs.path": bucket.url(""), "airflow.schedule": f"0 {due.hour} * * *"}
     site.configure(settings | {"airflow.wait_minutes": 0})
-    airflow.ask(f"parseDagFile/{airflow.ask('dags/mcta_daily')['file_token']}", "PUT")
+    airflow.parse_again()
     (run,) = eventually(lambda: airflow.runs("scheduled"))
     late = airflow.wait(run), eventually(lambda: site.notices(run))
 
@@ -186,6 +189,23 @@ def test_a_backfill_publishes_each_day_and_displaces_and_announces_nothing(site,
     found = {version["as_of"]: version["current"] for version in versions(mcta, daily.url)}
     assert found == {str(day.date()): day == daily.due for day in [*days, daily.due]}
     assert not any(announcements(site.airflow, run) for run in runs)
+
+
+def test_on_spark_and_through_an_outage_the_dag_gives_the_lists_of_the_process_engine(site, mcta):
+    places, url = site.new_places()
+    events, airflow = site.folder / "events", site.airflow
+    site.configure(places | QUICK | on_local_cluster(events))
+    airflow.parse_again()
+    eventually(lambda: "score_chunks" not in str(airflow.ask("dags/mcta_daily/tasks")))
+    with site.postgres.down():
+        run = airflow.trigger(logs=str(demo()))
+        eventually(lambda: airflow.tasks(run)["start"]["state"] == "up_for_retry")
+    run_day(service(engine__kind="processes"), AS_OF, TODAY)
+    assert airflow.wait(run) == "success", site.notices(run)
+    assert airflow.tasks(run)["start"]["try_number"] == 2 and len(announcements(airflow, run)) == 1
+    assert served(service(serving__url=url)) == served(service())
+    jobs, executors = spark_jobs(events)
+    assert len(jobs) == 4 and executors == {"0", "1"}
 
 
 def test_no_secret_is_in_a_log_the_database_of_airflow_or_the_store(site, daily):

@@ -21,7 +21,7 @@ from mcta_tasks.ranking.ranker import Examples, fit
 from mcta_tasks.ranking.scoring import Batch
 from mcta_tasks.settings.model import Lists
 
-SAMPLED_LISTENERS = 4_000
+SAMPLED_LISTENERS = 12_000  # shared between the training dates
 
 
 def train(run: Run) -> pl.DataFrame:
@@ -37,7 +37,7 @@ def train(run: Run) -> pl.DataFrame:
 
 def examples_of(run: Run, earlier: Run) -> Iterator[tuple[str, Examples]]:
     """The candidates as of an earlier day, and which were then played, for listeners who came back."""
-    share = min(earlier.share, SAMPLED_LISTENERS / count_listeners(run))
+    share = min(earlier.share, SAMPLED_LISTENERS / len(run.training_runs) / count_listeners(run))
     later = _played_after(run, earlier.as_of, share).join(
         earlier.read(tables.TRACK_IDS).with_row_index("track"), on="track_id"
     )

@@ -1,9 +1,16 @@
+import io
+import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import polars as pl
 import pytest
+from botocore.awsrequest import AWSResponse
+from urllib3 import HTTPResponse
 
-from mcta_tasks.errors import MctaError
+from mcta_tasks.errors import MctaError, Unavailable
 from mcta_tasks.store import list_files, open_place
+from mcta_tasks.store.receipts import write_frames
 
 
 def test_a_written_file_is_listed_read_and_deleted(place_url):
@@ -44,3 +51,69 @@ def test_more_than_one_page_of_files_is_listed_and_deleted(place_url):
     place.delete(names)
     with pytest.raises(MctaError, match="no file at or under"):
         list_files(place_url)
+
+
+def bucket_that_hears(monkeypatch, *replies):
+    """Each reply is a status and a body, as Amazon sends them. Nothing reaches a server."""
+    monkeypatch.setenv("AWS_TEST", os.environ["PYTEST_CURRENT_TEST"])  # so that it gets a client of its own
+    bucket, waiting = open_place("s3://music/logs"), list(replies)
+
+    def reply(request, **_):
+        status, body = waiting.pop(0)
+        return AWSResponse(
+            request.url, status, {}, HTTPResponse(io.BytesIO(body.encode()), preload_content=False)
+        )
+
+    with bucket._s3() as client:
+        client.meta.events.register("before-send", reply)
+    return bucket
+
+
+def error(code):
+    return f"<Error><Code>{code}</Code></Error>"
+
+
+def test_a_conditional_write_that_meets_another_is_sent_again(monkeypatch):
+    conflict, exists = (409, error("ConditionalRequestConflict")), (412, error("PreconditionFailed"))
+    bucket = bucket_that_hears(monkeypatch, conflict, (200, ""), conflict, exists)
+    assert [bucket.create("manifest", b"1"), bucket.create("manifest", b"2")] == [True, False]
+
+
+def test_a_role_that_may_list_only_the_prefix_can_read_the_logs(monkeypatch):
+    item = (
+        "<Key>logs/a.csv</Key><Size>1</Size><ETag>e</ETag><LastModified>2025-03-01T00:00:00Z</LastModified>"
+    )
+    bucket_that_hears(
+        monkeypatch, (403, ""), (200, f"<ListBucketResult><Contents>{item}</Contents></ListBucketResult>")
+    )
+    assert [file.name for file in list_files("s3://music/logs")] == ["a.csv"]
+
+
+@pytest.mark.parametrize(("code", "may_pass"), [("InvalidObjectState", False), ("InternalError", True)])
+def test_only_a_refusal_that_may_pass_is_worth_a_retry(monkeypatch, code, may_pass):
+    bucket = bucket_that_hears(
+        monkeypatch, (403, error(code)), (200, f"<DeleteResult>{error(code)}</DeleteResult>")
+    )
+    for act in (lambda: bucket.read("a"), lambda: bucket.delete(["a"])):
+        with pytest.raises(MctaError, match=code) as refusal:
+            act()
+        assert isinstance(refusal.value, Unavailable) == may_pass
+
+
+def test_a_mistyped_bucket_or_profile_is_named_and_not_taken_for_an_outage(monkeypatch):
+    with pytest.raises(MctaError, match="s3://my bucket/logs cannot be opened"):
+        list_files("s3://my bucket/logs")
+    monkeypatch.setenv("AWS_PROFILE", "no-such-profile")
+    with pytest.raises(MctaError, match="no-such-profile"):
+        list_files("s3://music/logs")
+
+
+@pytest.mark.full
+def test_polars_reads_from_the_endpoint_that_boto3_uses(s3, monkeypatch):
+    bucket = open_place(s3.new_bucket())
+    own = "[default]\nendpoint_url = http://127.0.0.1:9\nservices = own\n[services own]\ns3 =\n  endpoint_url = "
+    Path("config").write_text(own + s3.endpoint)
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(Path("config").absolute()))
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    write_frames(bucket, {"a.parquet": pl.DataFrame({"n": [7]})})
+    assert pl.read_parquet(bucket.url("a.parquet"), storage_options=bucket.scan_options()).item() == 7

@@ -133,7 +133,9 @@ class Run:
     def scan_sources(self, sources: Sequence[Source], name: str) -> pl.LazyFrame:
         store = self.store
         urls = [store.url(f"{source.folder}/{name}.parquet") for source in sources]
-        return pl.scan_parquet(urls, glob=False, hive_partitioning=False)
+        return pl.scan_parquet(
+            urls, glob=False, hive_partitioning=False, storage_options=store.scan_options()
+        )
 
     def read_tracks_file(self) -> pl.DataFrame:
         return read_frame(self.store, self.tracks_file) if self.tracks_file else tables.TRACKS.empty()

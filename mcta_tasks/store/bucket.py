@@ -11,20 +11,40 @@ from typing import Any
 
 import boto3
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+from botocore.exceptions import (
+    BotoCoreError,
+    ClientError,
+    ConfigParseError,
+    NoCredentialsError,
+    ParamValidationError,
+    PartialCredentialsError,
+    ProfileNotFound,
+)
 
 from mcta_tasks.errors import MctaError, Unavailable
 from mcta_tasks.store.place import File
 
 KEYS_PER_DELETE = 1000
-REFUSALS = {"403", "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch", "NoSuchBucket"}
+CONFLICT_TRIES = 5
+# Beside a server's own errors, these may pass. Any other refusal would come again.
+PASSING = {"InternalError", "SlowDown", "RequestTimeout", "ConditionalRequestConflict", "ExpiredToken"}
+MISCONFIGURED = (ParamValidationError, PartialCredentialsError, ProfileNotFound, ConfigParseError, ValueError)
 
 
 @cache
 def _client(environment: tuple[tuple[str, str], ...], given: tuple[tuple[str, str], ...]) -> Any:
     """A client reads boto3's variables only once, so there is one for each set of them."""
     config = Config(retries={"mode": "standard"}, connect_timeout=10, max_pool_connections=32)
-    return boto3.session.Session().client("s3", config=config, **dict(given))
+    client = boto3.session.Session().client("s3", config=config, **dict(given))
+    client.meta.events.register("needs-retry.s3.PutObject", _pause_after_conflict)
+    return client
+
+
+def _pause_after_conflict(response: Any, attempts: int, **_: Any) -> float | None:
+    """S3 asks that a conditional write which met another be sent again, and boto3 does not do so."""
+    return (
+        0.2 * attempts if response and response[0].status_code == 409 and attempts < CONFLICT_TRIES else None
+    )
 
 
 class Bucket:
@@ -38,7 +58,8 @@ class Bucket:
 
     def itself(self) -> File | None:
         if self.prefix:
-            with suppress(FileNotFoundError), self._s3() as s3:
+            # Whoever may list only under the prefix is told "forbidden" where others are told "not found".
+            with suppress(FileNotFoundError), self._s3(missing=("403", "404")) as s3:
                 head = s3.head_object(Bucket=self.bucket, Key=self.prefix)
                 name, modified = self.prefix.rpartition("/")[2], head["LastModified"].timestamp()
                 return File(name, self.url(""), head["ContentLength"], head["ETag"], modified)
@@ -67,6 +88,13 @@ class Bucket:
 
     view = read
 
+    def scan_options(self) -> dict[str, str]:
+        """Polars' own S3 client follows no redirect to another region, and reads only some AWS settings."""
+        with self._s3() as s3:
+            region = s3.head_bucket(Bucket=self.bucket).get("BucketRegion") or s3.meta.region_name
+            is_amazons = s3.meta.endpoint_url.endswith((".amazonaws.com", ".amazonaws.com.cn"))
+            return {"region": region} | ({} if is_amazons else {"endpoint_url": s3.meta.endpoint_url})
+
     def download(self, path: Path) -> None:
         with self._s3() as s3, path.open("wb") as copy:  # `download_file` costs a request and threads more
             shutil.copyfileobj(s3.get_object(Bucket=self.bucket, Key=self.prefix)["Body"], copy)
@@ -88,26 +116,32 @@ class Bucket:
             with self._s3() as s3:
                 # The call succeeds even when some of its keys fail.
                 if failed := s3.delete_objects(Bucket=self.bucket, Delete=batch).get("Errors"):
-                    raise MctaError(f"Cannot delete from {self.url('')}: {failed[0]['Code']}.")
+                    raise _failure(self.url(""), failed[0]["Code"])
 
     def _key(self, name: str) -> str:
         return f"{self.prefix}/{name}".strip("/")
 
     @contextmanager
-    def _s3(self) -> Iterator[Any]:
+    def _s3(self, missing: tuple[str, ...] = ("NoSuchKey",)) -> Iterator[Any]:
         where = self.url("")
         try:
             yield _client(tuple((n, os.environ[n]) for n in os.environ if n.startswith("AWS_")), self.options)
         except ClientError as error:
             code = error.response["Error"].get("Code")
-            if code in ("404", "NoSuchKey"):
+            if code in missing:
                 raise FileNotFoundError(where) from None
             if code == "PreconditionFailed":
                 raise FileExistsError(where) from None
-            if code in REFUSALS:
-                raise MctaError(f"S3 refused {where}: {code}. Check the bucket and credentials.") from None
-            raise Unavailable(f"S3 failed at {where}: {code}.") from None
+            raise _failure(where, code, error.response["ResponseMetadata"]["HTTPStatusCode"]) from None
         except NoCredentialsError:
             raise MctaError(f"No credentials for {where}. Set AWS_ACCESS_KEY_ID or AWS_PROFILE.") from None
+        except MISCONFIGURED as error:
+            raise MctaError(f"{where} cannot be opened: {str(error).splitlines()[0]}") from None
         except BotoCoreError as error:
             raise Unavailable(f"Cannot reach {where}: {type(error).__name__}.") from None
+
+
+def _failure(where: str, code: str, status: int = 400) -> MctaError:
+    if code in PASSING or status == 429 or status >= 500:
+        return Unavailable(f"S3 failed at {where}: {code}.")
+    return MctaError(f"S3 refused {where}: {code}. Check the bucket and credentials.")

@@ -38,6 +38,9 @@ class Folder:
         with (self.root / name).open("rb"):  # so that a file which cannot be opened is not taken for damaged
             return self.root / name
 
+    def scan_options(self) -> None:
+        return None
+
     def write(self, name: str, data: bytes | memoryview) -> None:
         with self._aside(name, data) as draft:
             draft.replace(self.root / name)

@@ -46,6 +46,9 @@ class Place(Protocol):
     def view(self, name: str) -> bytes | Path:
         """The content, or where it lies on this machine, which Polars reads without a copy."""
 
+    def scan_options(self) -> dict[str, str] | None:
+        """The `storage_options` with which Polars can read a `url` by itself."""
+
     def write(self, name: str, data: bytes | memoryview) -> None: ...
 
     def create(self, name: str, data: bytes) -> bool:

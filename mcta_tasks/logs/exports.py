@@ -15,6 +15,8 @@ class Export:
     columns: Mapping[str, str]
     """Its columns by role. `not_music` and `private` mark rows; `msid` and `mbid` tie feedback to listens."""
     events: Mapping[str, str] = field(default_factory=dict)
+    to_the_minute: bool = False
+    """It drops the seconds that the service's other export has."""
 
     @cached_property
     def spellings(self) -> dict[str, list[str]]:
@@ -45,12 +47,16 @@ EXPORTS = (
             "ms_played": "msPlayed",
             "not_music": "podcastName|audiobookName",
         },
+        to_the_minute=True,
     ),
     Export(
         "Last.fm", "uts utc_time artist track", {"timestamp": "uts", "artist": "artist", "title": "track"}
     ),
     Export(
-        "Last.fm, no header", "scrobbled", {"timestamp": "scrobbled", "artist": "artist", "title": "title"}
+        "Last.fm, no header",
+        "scrobbled",
+        {"timestamp": "scrobbled", "artist": "artist", "title": "title"},
+        to_the_minute=True,
     ),
     Export(
         "Last.fm 1K", "artid traname", {"timestamp": "timestamp", "artist": "artname", "title": "traname"}

@@ -9,6 +9,7 @@ import polars as pl
 
 from mcta_tasks.logs import exports
 from mcta_tasks.logs.columns import all_names, as_text, find_roles, names_tracks, require, spellings
+from mcta_tasks.logs.duplicates import TO_THE_MINUTE
 from mcta_tasks.logs.formats import ROW, Cells, Wanted, fold
 from mcta_tasks.logs.ids import ids_from_names, read_ids, read_names
 from mcta_tasks.logs.kinds import has_event_words, mark_skips, read_kinds
@@ -103,6 +104,7 @@ def _export_rows(cells: Cells, export: exports.Export, settings: Logs, listener:
     frame = _events(cells.frame[ROW], columns, own, export.events, marks)
     keys = {key: read_names(columns.get(key, nothing)) for key in ("msid", "mbid") if key in found}
     roles = {role: " or ".join(names) for role, names in found.items() if names}
+    frame = frame.with_columns(repeat=pl.lit(TO_THE_MINUTE, pl.UInt16)) if export.to_the_minute else frame
     return Rows(frame.with_columns(**keys), export.name, roles, None if "user_id" in roles else listener)
 
 

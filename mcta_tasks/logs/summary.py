@@ -9,10 +9,12 @@ import numpy as np
 import polars as pl
 
 from mcta_tasks.errors import MctaError
+from mcta_tasks.logs.duplicates import TO_THE_MINUTE, known_to_the_second
 from mcta_tasks.logs.events import ParsedLog, read_log
 from mcta_tasks.logs.files import find_logs
 from mcta_tasks.logs.reasons import ADVICE, Reason
 from mcta_tasks.settings.logs import Logs
+from mcta_tasks.store import File
 from mcta_tasks.tables import Event
 
 KIND_BITS = np.uint64(7)
@@ -50,7 +52,7 @@ def summarise(settings: Logs, today: date, own: Iterable[str] = ()) -> Summary:
     files, clutter = find_logs(settings, own)
     summary = Summary(passed_over=[file.name for file in clutter])
     end = datetime.combine(today + timedelta(days=1), time(), UTC)
-    users, tracks, prints, covered, usable = set[str](), set[str](), [], [], []
+    users, tracks, prints, rough, covered, usable = set[str](), set[str](), [], [], [], []
     for file in files:
         log = read_log(file, settings)
         summary.add(file.name, log)
@@ -58,9 +60,11 @@ def summarise(settings: Logs, today: date, own: Iterable[str] = ()) -> Summary:
         summary.left_out[Reason.future_date] += len(log.events) - len(events)
         users.update(events["user_id"].unique().to_list())
         tracks.update(events["track_id"].unique().to_list())
-        prints.append(events.hash_rows().to_numpy() & ~KIND_BITS | events["event"].to_physical().to_numpy())
+        rough.append(events.filter(repeat=TO_THE_MINUTE))
+        prints.append(_prints(events.filter(pl.col("repeat") != TO_THE_MINUTE)))
         covered += _span(log.events)
         usable += _span(events)
+    prints.append(_prints(_without_copies(pl.concat(rough), files, settings)))
     summary.events = _distinct_by_kind(prints)
     summary.left_out[Reason.duplicate] += (
         summary.rows - summary.left_out.total() - sum(summary.events.values())
@@ -82,8 +86,18 @@ def _span(events: pl.DataFrame) -> list[datetime]:
     return [events["timestamp"].min(), events["timestamp"].max()] if len(events) else []  # type: ignore[list-item]
 
 
+def _without_copies(rough: pl.DataFrame, files: list[File], settings: Logs) -> pl.DataFrame:
+    for file in files if len(rough) else ():
+        rough = rough.filter(~known_to_the_second(rough, read_log(file, settings).events))
+    return rough
+
+
+def _prints(events: pl.DataFrame) -> np.ndarray:
+    """A hash of each event, whose last bits are its kind."""
+    return events.hash_rows().to_numpy() & ~KIND_BITS | events["event"].to_physical().to_numpy()
+
+
 def _distinct_by_kind(prints: list[np.ndarray]) -> dict[str, int]:
-    """Each print is a hash of an event whose last bits are its kind."""
     ordered = np.concatenate(prints)
     prints.clear()
     ordered.sort()

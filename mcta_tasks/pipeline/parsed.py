@@ -9,9 +9,10 @@ from datetime import date, datetime
 import numpy as np
 import polars as pl
 
-from mcta_tasks.model.arrays import Array, Ragged, grouped, starts_of
+from mcta_tasks.logs.duplicates import TO_THE_MINUTE, known_to_the_second
+from mcta_tasks.model.arrays import Array, Ragged, grouped, owners_of, starts_of
 from mcta_tasks.model.sampling import fingerprints, stir
-from mcta_tasks.tables import TIME
+from mcta_tasks.tables import EVENT, LOG, TIME
 
 # `track` is the fingerprint of the track's id, and `ms` counts from 1970.
 RECORD = np.dtype([("track", "<u8"), ("ms", "<i8"), ("repeat", "<u2"), ("event", "u1")])
@@ -44,10 +45,21 @@ def unpack_log(
     kept = records["ms"] < (int(before.timestamp() * 1000) if before else np.iinfo(np.int64).max)
     if without:
         kept &= ~np.isin(records["ms"].astype("M8[ms]").astype("M8[D]"), np.array(without, "M8[D]"))
+    if (rough := records["repeat"] == TO_THE_MINUTE).any():
+        events = as_frame(Ragged(starts, records))
+        kept[rough] &= ~known_to_the_second(events.filter(rough), events).to_numpy()
     if kept.all():
         return listeners, Ragged(starts, records)
     sizes = np.diff(starts_of(kept)[starts])
     return listeners.filter(sizes > 0), Ragged(starts_of(sizes[sizes > 0]), records[kept])
+
+
+def as_frame(log: Ragged) -> pl.DataFrame:
+    """The table LOG, with the listener's row and the track's fingerprint for their ids."""
+    records = log.values
+    event = pl.Series(EVENT.categories, dtype=EVENT)[records["event"]]
+    columns = owners_of(log.starts), records["track"], records["ms"], event, records["repeat"]
+    return pl.DataFrame(dict(zip(LOG.schema, columns, strict=True))).cast({"timestamp": TIME})
 
 
 def track_numbers(records: Array, track_ids: pl.Series) -> Array:

@@ -6,7 +6,7 @@ import polars as pl
 from mcta_tasks import tables
 from mcta_tasks.model.arrays import owners_of
 from mcta_tasks.pipeline.items import unpack
-from mcta_tasks.pipeline.parsed import track_numbers, unpack_log
+from mcta_tasks.pipeline.parsed import as_frame, track_numbers, unpack_log
 from mcta_tasks.pipeline.plan import STEPS
 from mcta_tasks.pipeline.run import Run
 from mcta_tasks.serving.edition import FULL_SCORE
@@ -16,17 +16,10 @@ def read_events(run: Run) -> pl.DataFrame:
     """Every event in the run's files, later ones too."""
     sources = [source for source in run.sources if source.days]
     track_ids = run.scan_sources(sources, "names").select("track_id").unique().collect()["track_id"]
-    listeners, (starts, records) = unpack_log(run.scan_log(sources).collect(), run.settings.exclude.dates)
-    log = pl.DataFrame(
-        {
-            "user_id": listeners["user_id"][owners_of(starts)],
-            "track_id": track_ids[track_numbers(records, track_ids)],
-            "timestamp": pl.Series(records["ms"]).cast(tables.TIME),
-            "event": pl.Series(tables.EVENT.categories, dtype=tables.EVENT)[records["event"]],
-            "repeat": records["repeat"],
-        }
-    )
-    return log.unique().drop("repeat").sort("user_id", "timestamp", "event", "track_id")
+    listeners, log = unpack_log(run.scan_log(sources).collect(), run.settings.exclude.dates)
+    ids = listeners["user_id"][owners_of(log.starts)], track_ids[track_numbers(log.values, track_ids)]
+    events = as_frame(log).with_columns(ids).unique().drop("repeat")
+    return events.sort("user_id", "timestamp", "event", "track_id")
 
 
 def read_lists(run: Run, top: int) -> pl.DataFrame:

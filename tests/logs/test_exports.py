@@ -1,11 +1,15 @@
 import json
 import shutil
+from datetime import date
 
 import pytest
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.logs.files import find_logs
 from mcta_tasks.logs.listeners import listener_of
+from mcta_tasks.pipeline.results import read_events
+from mcta_tasks.pipeline.run import start_run
+from mcta_tasks.settings import load_settings
 from mcta_tasks.settings.logs import Logs
 from mcta_tasks.store import File
 
@@ -46,6 +50,22 @@ def test_exports_meet_whatever_the_settings_for_other_logs(read, form):
     assert log.readings[0][0] == form
     [(user, track, time, event, _)] = log.events.rows()
     assert (user, track, f"{time:%F %R}", event) == ("ann", "björk – jóga", "2024-03-14 10:00", "play")
+
+
+def test_a_play_in_both_of_spotifys_exports_counts_once_in_the_summary_and_in_a_run(write, summary):
+    write("ann/endsong_0.json", [EXTENDED, EXTENDED | {"ts": "2024-03-14T10:00:50Z"}])
+    write(
+        "ann/StreamingHistory0.json",
+        [SHORT, SHORT | {"endTime": "2024-03-14 10:01"}, SHORT | {"trackName": "B"}],
+    )
+    assert (summary("ann").events, summary("ann").left_out) == ({"play": 4}, {"duplicate": 1})
+    run = start_run(load_settings(["logs.path=ann", "engine.kind=inline"]), None, date(2025, 1, 1))
+    assert read_events(run)["timestamp"].dt.strftime("%M:%S").to_list() == [
+        "00:00",
+        "00:05",
+        "00:50",
+        "01:00",
+    ]
 
 
 def test_the_tab_form_of_lastfm_1k_has_no_quoting(read):

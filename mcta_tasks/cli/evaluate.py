@@ -54,7 +54,7 @@ Ablate = Annotated[
 
 @app.command(epilog="Example: mcta evaluate logs/ --tracks tracks.csv --models default,als,history")
 def evaluate(
-    logs: Logs,
+    logs: Logs = None,
     tracks: Tracks = None,
     posts: Annotated[str | None, typer.Option(metavar="FILE", help="Listeners' posts, for eue.")] = None,
     as_of: Dates = None,
@@ -93,7 +93,7 @@ def evaluate(
 
 @app.command(epilog="Example: mcta tune logs/ --tracks tracks.csv --minutes 30")
 def tune(
-    logs: Logs,
+    logs: Logs = None,
     tracks: Tracks = None,
     minutes: Annotated[float, typer.Option(min=0, metavar="N", help="Start no new trial after this.")] = 10,
     trials: Annotated[int, typer.Option(min=1, metavar="N", help="Stop after this many trials.")] = 100,
@@ -117,7 +117,7 @@ def tune(
         print(tuned.as_toml())
 
 
-def _settings(sets: list[str] | None, logs: str, tracks: str | None, **options: Any) -> "Settings":
+def _settings(sets: list[str] | None, logs: str | None, tracks: str | None, **options: Any) -> "Settings":
     given = {f"evaluation.{name}": value for name, value in options.items() if value is not None}
     return settings_from(sets, logs, tracks).changed(given)
 

@@ -16,7 +16,10 @@ NAMES_SHOWN = 10
 
 @app.command(epilog="Example: mcta inspect logs/ --set logs.time_zone=Europe/Berlin")
 def inspect(
-    logs: options.Logs, tracks: options.Tracks = None, json: options.Json = False, sets: options.Sets = None
+    logs: options.Logs = None,
+    tracks: options.Tracks = None,
+    json: options.Json = False,
+    sets: options.Sets = None,
 ) -> None:
     """Show what would be read from logs, and what would be left out."""
     from mcta_tasks.logs.files import own_places

@@ -15,7 +15,10 @@ def day_option(name: str, help: str) -> Any:
     return typer.Option(name, parser=date.fromisoformat, metavar="YYYY-MM-DD", help=help)
 
 
-Logs = Annotated[str, typer.Argument(metavar="LOGS", help="A file, a folder or s3://bucket/prefix.")]
+Logs = Annotated[
+    str | None,
+    typer.Argument(metavar="[LOGS]", help="A file, a folder or s3://bucket/prefix. By default, logs.path."),
+]
 Tracks = Annotated[str | None, typer.Option(metavar="FILE", help="Titles, artists and labels.")]
 AsOf = Annotated[date | None, day_option("--as-of", "Use the events before this day, 00:00 UTC.")]
 Preset = Annotated[str | None, typer.Option(metavar="NAME", help="default or paper.")]

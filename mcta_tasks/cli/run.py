@@ -9,6 +9,7 @@ import typer
 from mcta_tasks.cli.options import (
     AsOf,
     Json,
+    Logs,
     Preset,
     Sets,
     Tracks,
@@ -22,10 +23,6 @@ from mcta_tasks.errors import GateFailed, MctaError
 
 app = typer.Typer()
 
-Logs = Annotated[
-    str | None,
-    typer.Argument(metavar="[LOGS]", help="A file, a folder or s3://bucket/prefix. By default, logs.path."),
-]
 Waive = Annotated[list[str] | None, typer.Option(metavar="CHECK", help="Go on if this check fails.")]
 Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why it is waived, for the record.")]
 

@@ -8,7 +8,7 @@ import polars as pl
 from mcta_tasks import tables
 from mcta_tasks.model.arrays import column, starts_of
 from mcta_tasks.pipeline.items import pack
-from mcta_tasks.pipeline.plan import STEPS
+from mcta_tasks.pipeline.plan import SECTIONS
 from mcta_tasks.pipeline.run import Run
 from mcta_tasks.ranking.knowledge import catalogue_of
 from mcta_tasks.ranking.reasons import Phrase, phrase_texts
@@ -25,11 +25,10 @@ def edition_of(run: Run, key: str, report: dict[str, Any]) -> Edition:
     trending = catalogue.trending[: settings.lists.length]
     trend = column(chart, "trend")[trending]
     shares = trend / trend.max(initial=1e-30)
-    sections = {name.partition(".")[0] for step in STEPS.values() for name in step.settings} - {"exclude"}
     return Edition(
         as_of=run.as_of,
         run=key,
-        settings=key_of(settings.model_dump(include=sections)),
+        settings=key_of(settings.model_dump(include=SECTIONS - {"exclude"})),
         report=report,
         lists=(run.read(tables.LISTS, chunk).drop("eligible") for chunk in range(run.chunks)),
         tracks=chart.select("track", "track_id", "title", "artist"),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.pipeline.erasure import stored_erasures
-from mcta_tasks.pipeline.plan import STEPS
+from mcta_tasks.pipeline.plan import SECTIONS, STEPS
 from mcta_tasks.pipeline.run import Run, start_run
 from mcta_tasks.pipeline.sources import SOURCES, Source
 from mcta_tasks.settings import NAMES, Settings
@@ -22,12 +22,10 @@ if TYPE_CHECKING:
 
 RUNS = "runs"
 RUN_FOLDER = re.compile(rf"{RUNS}/[0-9a-f]{{24}}(?=/)")
-SECTIONS = {name.partition(".")[0] for step in STEPS.values() for name in step.settings} | {"logs", "preset"}
 NAMING_LISTENERS = {"exclude.accounts", "logs.listener"}
 # The other settings hold secrets or belong to the machine. Each task reads them for itself.
-FROZEN = {name for name in NAMES if name.partition(".")[0] in SECTIONS} - NAMING_LISTENERS | {
-    "engine.chunk_events"
-}
+FROZEN = {name for name in NAMES if name.partition(".")[0] in {*SECTIONS, "logs", "preset"}}
+FROZEN = FROZEN - NAMING_LISTENERS | {"engine.chunk_events"}
 
 
 def freeze(run: Run) -> Run:
@@ -37,9 +35,8 @@ def freeze(run: Run) -> Run:
     record = {
         "settings": {name: value for name, value in (values | flat).items() if name in FROZEN},
         "as_of": run.as_of,
-        "sources": [
-            asdict(source) | {"name": ""} for source in run.sources
-        ],  # a file may be named for its owner
+        # A file may be named for its owner.
+        "sources": [asdict(source) | {"name": ""} for source in run.sources],
         **{name: getattr(run, name) for name in ("tracks_file", "erasures", "waivers", "open_ended")},
     }
     run_id = run.id or key_of(record, [flat[name] for name in sorted(NAMING_LISTENERS)])

@@ -73,4 +73,6 @@ STEPS = {
         ),
     )
 }
+SECTIONS = {name.partition(".")[0] for step in STEPS.values() for name in step.settings}
+"""The sections of the settings that any step reads."""
 MADE_BY = {table.name: step for step in STEPS.values() for table in step.outputs}

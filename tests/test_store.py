@@ -111,8 +111,8 @@ def test_a_mistyped_bucket_or_profile_is_named_and_not_taken_for_an_outage(monke
 @pytest.mark.full
 def test_polars_reads_from_the_endpoint_that_boto3_uses(s3, monkeypatch):
     bucket = open_place(s3.new_bucket())
-    own = "[default]\nendpoint_url = http://127.0.0.1:9\nservices = own\n[services own]\ns3 =\n  endpoint_url = "
-    Path("config").write_text(own + s3.endpoint)
+    profile = "[default]\nendpoint_url = http://127.0.0.1:9\nservices = own\n"
+    Path("config").write_text(f"{profile}[services own]\ns3 =\n  endpoint_url = {s3.endpoint}")
     monkeypatch.setenv("AWS_CONFIG_FILE", str(Path("config").absolute()))
     monkeypatch.delenv("AWS_ENDPOINT_URL")
     write_frames(bucket, {"a.parquet": pl.DataFrame({"n": [7]})})

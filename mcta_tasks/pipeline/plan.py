@@ -51,7 +51,13 @@ STEPS = {
             "Link similar tracks",
             ("embed", "chart", "neighbours"),
             (tables.LINKS,),
-            ("cluster.threshold", "cluster.similarity", "cluster.known_listeners", "cluster.cut"),
+            (
+                "cluster.threshold",
+                "cluster.similarity",
+                "cluster.known_listeners",
+                "cluster.cut",
+                "merge.exact",
+            ),
         ),
         Step(
             "cluster",

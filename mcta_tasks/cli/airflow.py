@@ -31,7 +31,7 @@ def demo(
     ] = None,
     sets: Sets = None,
 ) -> None:
-    """Take made-up logs through the real DAG, and show a listener's lists."""
+    """Take made-up logs through the real DAG, to lists on screen."""
     from rich.console import Console
 
     from mcta_tasks.demo.tour import place_demo_logs, run_demo

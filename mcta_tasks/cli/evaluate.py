@@ -65,20 +65,22 @@ def evaluate(
     json: Json = False,
     sets: Sets = None,
 ) -> None:
-    """Score the lists and their rivals on days that they have not seen, and write a report."""
+    """Score the lists and their rivals on unseen days. It also writes a report."""
     from mcta_tasks.evaluation import plots, report, summary
     from mcta_tasks.evaluation.bench import Bench
     from mcta_tasks.evaluation.entries import choose_entries
+    from mcta_tasks.pipeline.progress import progress_bars
     from mcta_tasks.store import open_place
 
     if plot and (plot.suffix.lower() not in IMAGES or not plot.parent.is_dir()):
         raise MctaError(f"--plot {plot} must be in a folder that exists, and end in {', '.join(IMAGES)}.")
     settings = _settings(sets, logs, tracks, days=days, posts=posts)
     entries = choose_entries(models, ablate or [], settings)
-    bench = Bench(settings, today(), _say)
-    dates = as_of or [bench.last_date]
-    outcome = bench.evaluate(entries, dates).or_fail()
-    bench.check_artists(outcome, max(dates))
+    with progress_bars():
+        bench = Bench(settings, today(), _say)
+        dates = as_of or [bench.last_date]
+        outcome = bench.evaluate(entries, dates).or_fail()
+        bench.check_artists(outcome, max(dates))
 
     if json:
         print_json(summary.json_rows(outcome))
@@ -103,14 +105,16 @@ def tune(
     json: Json = False,
     sets: Sets = None,
 ) -> None:
-    """Search for better settings on earlier days, and measure their gain on later, untouched days."""
+    """Search for better settings. Their gain is measured on later days, which the search never sees."""
     from mcta_tasks.evaluation import tuning
     from mcta_tasks.evaluation.bench import Bench
+    from mcta_tasks.pipeline.progress import progress_bars
 
     settings = _settings(sets, logs, tracks, days=days)
     current = tuning.tunable(model, settings)
-    bench = Bench(settings, today(), _say)
-    tuned = tuning.tune(bench, current, as_of or bench.last_date, minutes, trials)
+    with progress_bars():
+        bench = Bench(settings, today(), _say)
+        tuned = tuning.tune(bench, current, as_of or bench.last_date, minutes, trials)
     if json:
         print_json(tuned.as_json())
     else:

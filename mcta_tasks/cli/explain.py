@@ -18,7 +18,7 @@ def explain(
     as_json: Json = False,
     sets: Sets = None,
 ) -> None:
-    """Show a listener's interest points, how far each has faded, and the parts of a track's score."""
+    """Show a listener's tastes, and the parts of a track's score."""
     from mcta_tasks.pipeline.explanation import explain
     from mcta_tasks.pipeline.frozen import reopen
     from mcta_tasks.serving.database import Database
@@ -56,5 +56,5 @@ def _show_track(track: dict[str, Any]) -> None:
     print(*map(printable, places or ["  It is in none of their lists."]), sep="\n")
     if track["parts"]:
         rows = ((name, f"{value:+.2f}") for name, value in track["parts"].items())
-        print_table(["Part", "Value"], rows, f"Score {track['score']:.3f}")
+        print_table(["Part", "Value"], rows, f"Score {track['score']:.3g}")
     print(track["note"])

@@ -58,7 +58,7 @@ def recommend(
         print_json(listing.items)
     elif listing.items:
         rows = (
-            (i["rank"], i["track_id"], i["title"], i["artist"], f"{i['score']:.3f}", i["reason"])
+            (i["rank"], i["track_id"], i["title"], i["artist"], f"{i['score']:.3g}", i["reason"])
             for i in listing.items
         )
         heading = "trending" if listing.fallback else f"{name} for {user}"
@@ -75,7 +75,7 @@ def similar(
     as_json: Json = False,
     sets: Sets = None,
 ) -> None:
-    """Show an artist's nearest artists, from the current version or straight from a file."""
+    """Show an artist's nearest artists. They come from the current version, or straight from a file."""
     from mcta_tasks.serving.neighbours import nearest_artists
 
     if logs:

@@ -28,7 +28,7 @@ def forget(
 
 @app.command(epilog="Example: mcta prune --set store.keep_days=1")
 def prune(as_json: Json = False, sets: Sets = None) -> None:
-    """Delete old versions and step outputs, and apply the erasures again. Every run does this too."""
+    """Delete old versions and outputs. It also applies the erasures again. Every run does both."""
     from mcta_tasks.pipeline import erasure, pruning
 
     settings = settings_from(sets)

@@ -9,13 +9,15 @@ from mcta_tasks.cli.options import Json, Sets, print_json, print_table, printabl
 
 app = typer.Typer()
 
+FAILURES_SHOWN = 3
 TrackIds = Annotated[list[str], typer.Argument(metavar="TRACK...", help="Ids of tracks, as in the lists.")]
 
 
 @app.command(epilog="Example: mcta versions --json")
 def versions(as_json: Json = False, sets: Sets = None) -> None:
-    """List the versions, newest first."""
+    """List the versions, and the runs that failed."""
     from mcta_tasks.serving.database import NothingPublished
+    from mcta_tasks.serving.history import list_failures
     from mcta_tasks.serving.versions import is_on_hold, list_versions
 
     db = database(sets)
@@ -40,6 +42,8 @@ def versions(as_json: Json = False, sets: Sets = None) -> None:
         print_table(["Version", "As of", "State", "Listeners", "Made (UTC)", "Note"], rows)
     else:
         print(NothingPublished())
+    for failure in list_failures(db, FAILURES_SHOWN):
+        typer.echo(printable(f"The run as of {failure.as_of} failed. {failure.message}"), err=as_json)
     if is_on_hold(db):
         typer.echo("A hold is on: nothing newer goes live until `mcta promote`.", err=as_json)
 
@@ -65,7 +69,7 @@ def promote(
     ] = None,
     sets: Sets = None,
 ) -> None:
-    """Serve a version that is held or was rolled back, and lift any hold."""
+    """Serve a held or rolled-back version, and lift any hold."""
     from mcta_tasks.serving import versions
 
     print(versions.promote(database(sets), version).why)
@@ -73,7 +77,7 @@ def promote(
 
 @app.command(epilog="Example: mcta block t1001 t1002")
 def block(tracks: TrackIds, sets: Sets = None) -> None:
-    """Take tracks out of every list at once, and out of later versions."""
+    """Take tracks out of every list, now and later."""
     from mcta_tasks.serving import takedowns
 
     db = database(sets)

@@ -62,7 +62,7 @@ class Tuned:
 
     def as_toml(self) -> str:
         """Lines for `mcta.toml`, under comments that say what they gain."""
-        lines = [f"# {self.trials} trials, as of {' and '.join(map(str, self.dates))}."]
+        lines = [f"# Trials: {self.trials}, as of {' and '.join(map(str, self.dates))}."]
         if not self.changes:
             return "\n".join([*lines, "# None beat your settings. Keep them."])
         lines.append(f"# The best one's gain in NDCG on the untouched days from {self.as_of} (95% interval):")

@@ -39,7 +39,7 @@ def quality_series(db: Database) -> list[Quality]:
 
 
 def record_failure(db: Database, as_of: date, message: str, report: dict[str, Any]) -> None:
-    """Only the latest failure of each as-of date is kept."""
+    """Only the latest failure of each as-of date is kept, until `go_live` is reached for that date."""
     upsert = """INSERT INTO mcta_failures VALUES (:as_of, :now, :message, :report)
         ON CONFLICT (as_of) DO UPDATE SET failed_at = :now, message = :message, report = :report"""
     now, text = datetime.now(UTC).isoformat(), json.dumps(report, default=str)

@@ -52,14 +52,16 @@ class UnknownArtist(NotFound):
 
 def find_artist(name: str, artists: Sequence[str]) -> str:
     """The artist of this name, whatever its letter case or Unicode form."""
-    from rapidfuzz import process
+    from rapidfuzz import fuzz, process
 
     def folded(text: str) -> str:
         return normalize("NFKC", text).casefold().strip()
 
     if name in artists:
         return name
-    close = process.extract(name, sorted(artists), processor=folded, limit=3, score_cutoff=65)
+    close = process.extract(
+        name, sorted(artists), scorer=fuzz.ratio, processor=folded, limit=3, score_cutoff=65
+    )
     if close and folded(close[0][0]) == folded(name):
         return close[0][0]
     raise UnknownArtist(name, [artist for artist, *_ in close])

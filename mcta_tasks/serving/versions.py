@@ -85,6 +85,7 @@ def go_live(db: Database, version: Version) -> Outcome:
     """Publish a version that passed the last gate, even if that gate or a hold once kept it back."""
     with db.writing(Lock.POINTER) as connection:
         version, current = _numbered(connection, version.number), _current(connection)
+        query(connection, "DELETE FROM mcta_failures WHERE as_of = :as_of", as_of=str(version.as_of))
         if version.current:
             return Outcome(False, f"Version {version.number} is current already.")
         if version.state == "rolled_back":

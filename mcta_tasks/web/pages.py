@@ -79,12 +79,6 @@ def page_routes(
 
 def _runs(store: Callable[[], Place], db: Database, number: int | None, stopped: date | None) -> Content:
     found, failures = versions.list_versions(db), history.list_failures(db)
-    # A failure is over once a version of its date has been made since.
-    failures = [
-        f
-        for f in failures
-        if not any(v.as_of == f.as_of and v.made_at > f.failed_at and v.state == "published" for v in found)
-    ]
     current = next((version for version in found if version.current), None)
     asked: list[Any] = [v for v in found if v.number == number] + [f for f in failures if f.as_of == stopped]
     if (number or stopped) and not asked:

@@ -109,6 +109,16 @@ def test_a_copy_of_the_logs_only_warns():
     assert tripped(service(logs), "score") == {"events_dropped": "warned"}
 
 
+def test_a_failed_day_is_listed_until_a_run_of_it_succeeds(mcta):
+    settings, logs = published(), own_logs()
+    rewrite(logs / LAST, lambda frame: frame.with_columns(user_id=pl.lit(None, pl.String)))
+    with pytest.raises(GateFailed):
+        run_day(service(logs), AS_OF, TODAY)
+    assert f"The run as of {AS_OF} failed. The gate after `ingest`" in mcta("versions").stdout
+    run_day(settings, AS_OF, TODAY)  # its version is older than the failure
+    assert "failed" not in mcta("versions").stdout
+
+
 def test_one_broken_file_stops_its_own_and_later_days_until_it_is_excluded():
     logs, broken = own_logs(), f"{day(-3)}.parquet"
     rewrite(logs / broken, lambda frame: frame.with_columns(user_id=pl.lit(None, pl.String)))

@@ -19,6 +19,7 @@ the check, with a reason.
 
 import json
 import logging
+import math
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
@@ -38,11 +39,14 @@ from mcta_wiring import (
 )
 
 from mcta_tasks.errors import Unavailable
+from mcta_tasks.pipeline.engines import WORKER_ENVIRONMENT
 from mcta_tasks.pipeline.task import STOP, perform
 from mcta_tasks.settings import PRESETS
 
 RECOMMENDATIONS = Asset("mcta_recommendations")
 DEADLINE = timedelta(minutes=SETTINGS.airflow.wait_minutes)
+# Starting a task takes longer than making a chunk. Airflow by default maps no more than 1,024.
+CHUNKS_PER_TASK, MOST_MAPPED = 4, 1024
 # The steps' own interpreter lists them, since this one may lack their libraries.
 LIST_STEPS = """
 import json
@@ -54,7 +58,7 @@ print(json.dumps([(step.name, step.about, step.needs, step.chunked) for step in 
 def act(*arguments: str) -> dict[str, Any]:
     if __name__ == "__main__":  # all tasks share one process, which imports each library once
         return perform(arguments)
-    code, lines = run_module("mcta_tasks.pipeline.task", *arguments)
+    code, lines = run_module("mcta_tasks.pipeline.task", *arguments, **WORKER_ENVIRONMENT)
     result: Any = next((json.loads(line) for line in reversed(lines) if line.startswith('{"')), {})
     if code:
         message = result.get("error", f"Its process ended with code {code}. {''.join(lines[-1:])}")
@@ -97,13 +101,15 @@ def start(**context: Any) -> dict[str, Any]:
 
 
 @task
-def chunks(count: int) -> list[int]:
-    return list(range(count))
+def chunks(count: int) -> list[list[int]]:
+    """The chunks of each mapped task."""
+    tasks = min(max(2, math.ceil(count / CHUNKS_PER_TASK)), MOST_MAPPED)
+    return [list(range(first, count, tasks)) for first in range(tasks)]
 
 
 @task(max_active_tis_per_dag=SETTINGS.engine.workers)
-def make_chunk(run: str, step: str, chunk: int) -> None:
-    act("part", run, step, str(chunk))
+def make_chunks(run: str, step: str, numbers: list[int]) -> None:
+    act("part", run, step, *map(str, numbers))
 
 
 # The days of a backfill take turns at a step, and so share the weekly models instead of each making them.
@@ -162,8 +168,8 @@ with DAG(
     for name, about, needs, chunked in steps:
         first = finished[name] = finish.override(task_id=name, doc_md=about)(started["id"], name)
         if chunked and numbers is not None:
-            mapped = make_chunk.override(task_id=f"{name}_chunks").partial(run=started["id"], step=name)
-            first = mapped.expand(chunk=numbers)
+            mapped = make_chunks.override(task_id=f"{name}_chunks").partial(run=started["id"], step=name)
+            first = mapped.expand(numbers=numbers)
             first >> finished[name]
         first.set_upstream([finished[need] for need in needs])
     version: Any = publish(started["id"])

@@ -22,11 +22,11 @@ PYTHON = [SETTINGS.airflow.python or sys.executable, "-P"]
 LONGEST_FIELD = 2000
 
 
-def run_module(module: str, *arguments: str) -> tuple[int, list[str]]:
+def run_module(module: str, *arguments: str, **variables: str) -> tuple[int, list[str]]:
     """Its exit code and lines of output. A process of its own may start workers, which a task may not."""
     command, lines = [*PYTHON, "-m", module, *arguments], []
     with subprocess.Popen(
-        command, env=_environment(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command, env=_environment() | variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as process:
         for line in process.stdout or ():
             print(line, end="")

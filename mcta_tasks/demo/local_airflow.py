@@ -42,7 +42,9 @@ def airflow_environment(
     defaults = {
         "AIRFLOW__CORE__LOAD_EXAMPLES": False,
         "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": False,
-        "AIRFLOW__CORE__PARALLELISM": min(max(os.cpu_count() or 1, 2), 8),
+        # A slot is freed a moment after its task ends, so there are more slots than cores.
+        "AIRFLOW__CORE__PARALLELISM": min((os.cpu_count() or 1) + 2, 8),
+        "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": 0.3,
         "AIRFLOW__CORE__HOSTNAME_CALLABLE": "socket.gethostname",
         "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": 120,
         "AIRFLOW__LOGGING__COLORED_CONSOLE_LOG": False,

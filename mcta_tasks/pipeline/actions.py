@@ -1,6 +1,6 @@
 """A run cut into tasks that share only the store. `task.py` is their command line."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import date, timedelta
 from statistics import median
@@ -40,14 +40,15 @@ def start(settings: Settings, as_of: date | None, today: date, waivers: Mapping[
     return {"id": run.id, "as_of": run.as_of.isoformat(), "chunks": run.chunks}
 
 
-def part(settings: Settings, run_id: str, step: str, n: int) -> dict[str, Any]:
+def part(settings: Settings, run_id: str, step: str, numbers: Sequence[int]) -> dict[str, Any]:
     """It leaves to `finish` a part that is Spark's to make, or whose inputs were erased or damaged."""
     run = thaw(settings, run_id)
     job = run.job(step)
-    ours = settings.engine.kind != "spark" and 0 <= n < job.parts
+    ours = settings.engine.kind != "spark"
     if made := ours and is_whole(run) and all(needed.manifest() for needed in job.inputs):
         with recording_failure(settings, run.as_of):
-            make_part(run, step, n)
+            for n in (n for n in numbers if 0 <= n < job.parts):  # a run that was read again may have fewer
+                make_part(run, step, n)
     return {"made": made}
 
 

@@ -2,7 +2,7 @@
 
     arrived --as-of DATE        {"arrived", "why"}
     start [--as-of DATE]        {"id", "as_of", "chunks"}
-    part ID STEP N              {"made"}        for chunk N of a chunked step, once its inputs are finished
+    part ID STEP N…             {"made"}        for chunks of a chunked step, once its inputs are finished
     finish ID STEP              {"warnings"}    for every step
     publish ID                  {"version", "as_of", "listeners", "moved", "current", "why", "warnings",
                                  "notes"}
@@ -73,7 +73,11 @@ def _parser() -> argparse.ArgumentParser:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     actions = parser.add_subparsers(dest="action", required=True)
-    positions: dict[str, dict[str, Any]] = {"id": {}, "step": {"choices": list(STEPS)}, "n": {"type": int}}
+    positions: dict[str, dict[str, Any]] = {
+        "id": {},
+        "step": {"choices": list(STEPS)},
+        "n": {"type": int, "nargs": "+"},
+    }
     for name, count in {"arrived": 0, "start": 0, "part": 3, "finish": 2, "publish": 1}.items():
         action = actions.add_parser(name, parents=[options])
         for position in list(positions)[:count]:

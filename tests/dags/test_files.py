@@ -34,7 +34,7 @@ def as_of(run_type, logical_date, **form):
     return mcta_daily.run_options({"params": form, "dag_run": run})
 
 def outcome(code, *lines):
-    mcta_daily.run_module = lambda *_: (code, list(lines))
+    mcta_daily.run_module = lambda *_, **__: (code, list(lines))
     try:
         return mcta_daily.act("publish")
     except Exception as error:

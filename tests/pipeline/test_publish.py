@@ -83,8 +83,8 @@ def test_tasks_publish_the_same_lists_and_freeze_neither_later_files_nor_secrets
     assert "a-tester" not in frozen and "a-secret" not in frozen
     (logs / f"{day(-1)}.parquet").unlink()
     for name, step in STEPS.items():
-        for n in range(started["chunks"] * step.chunked):
-            assert act("part", started["id"], name, n, **private) == {"made": True}
+        if step.chunked:
+            assert act("part", started["id"], name, *range(started["chunks"]), **private) == {"made": True}
         assert "warnings" in act("finish", started["id"], name, **private)
     assert [act("publish", started["id"], **private)["moved"] for _ in range(2)] == [True, False]
     assert served(service()) == undisturbed()

@@ -10,7 +10,9 @@ from mcta_tasks.quick_import import import_quickly
 def validate(cases: Sequence[tuple[dict[str, Any], dict[str, Any]]]) -> list[bool]:
     """Whether each expectation holds for its row of figures."""
     # Other data sources, charts and tests of distributions do not apply to a summary of one row.
-    import_quickly("great_expectations", ("pyspark", "boto3", "botocore"), ("altair", "scipy.stats"))
+    import_quickly(
+        "great_expectations", ("pyspark", "boto3", "botocore", "sqlalchemy"), ("altair", "scipy.stats")
+    )
     import pandas as pd
     from great_expectations.core.batch import Batch
     from great_expectations.exceptions import GreatExpectationsError

@@ -17,7 +17,9 @@ START_OF_1971 = 365 * DAY
 EARLIEST, LATEST = -DAY, 253_402_214_400_000  # the last days of 1969 and 9999
 NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
-ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d{3}|\.\d{6}|\.\d{9})?(Z|\+00:00| UTC)?")
+ISO = re.compile(
+    r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d{1,9})?(?:(Z| UTC|\+00(?::?00)?)|([+-]\d\d(?::?\d\d)?))?"
+)
 DATES = ("%Y-%m-%d", "%d %B %Y", "%d-%B-%Y", "%B %d %Y")
 CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
 COMPACT = ("%Y%m%d%H%M%S", "%Y%m%d%H%M", "%Y%m%d")
@@ -89,8 +91,10 @@ def _from_text(text: pl.Series, settings: Logs) -> pl.Series:
     if "%" in (settings.time_format or ""):
         times = _parse(text.str.strip_chars(), str(settings.time_format), settings.time_zone)
     elif iso := ISO.fullmatch(str(first)):
-        between, fraction, utc = iso.groups("")
-        pattern = f"%Y-%m-%d{between}%H:%M:%S{f'.%{len(fraction) - 1}f' if fraction else ''}{utc}"
+        between, fraction, utc, offset = iso.groups("")
+        # Polars is fastest with a fixed number of digits, and a zone that is only text.
+        digits = {0: "", 4: ".%3f", 7: ".%6f", 10: ".%9f"}.get(len(fraction), "%.f")
+        pattern = f"%Y-%m-%d{between}%H:%M:%S{digits}{'%#z' if offset else utc}"
         times = _parse(text, pattern, "UTC" if utc else settings.time_zone)
     else:
         return _any_spelling(text, settings)

@@ -1,5 +1,7 @@
 """A finished run, in the shape that the database takes."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -30,7 +32,7 @@ def edition_of(run: Run, key: str, report: dict[str, Any]) -> Edition:
         run=key,
         settings=key_of(settings.model_dump(include=SECTIONS - {"exclude"})),
         report=report,
-        lists=(run.read(tables.LISTS, chunk).drop("eligible") for chunk in range(run.chunks)),
+        lists=_lists(run),
         tracks=chart.select("track", "track_id", "title", "artist"),
         phrases=phrase_texts(np.unique(column(run.read(tables.PHRASES), "phrase")), chart),
         trending=pack(starts_of([len(trending)]), trending, Phrase.popular, 0, shares).item(),
@@ -38,6 +40,17 @@ def edition_of(run: Run, key: str, report: dict[str, Any]) -> Edition:
         similar_artists=run.read(tables.SIMILAR_ARTISTS),
         artist_tracks=_artist_tracks(chart.filter(catalogue.allowed), settings.artists.tracks),
     )
+
+
+def _lists(run: Run) -> Iterator[pl.DataFrame]:
+    """Each chunk is read while the database takes the one before."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(run.read, tables.LISTS, 0)
+        for chunk in range(1, run.chunks + 1):
+            lists = coming.result()
+            if chunk < run.chunks:
+                coming = reader.submit(run.read, tables.LISTS, chunk)
+            yield lists.drop("eligible")
 
 
 def _similar_tracks(run: Run, allowed: pl.Series) -> pl.DataFrame:

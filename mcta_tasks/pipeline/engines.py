@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from mcta_tasks.errors import Unavailable
@@ -65,29 +66,19 @@ def stop_workers(aside_too: bool = False) -> None:
         spark.cancel()
 
 
+def start_workers(settings: Settings) -> None:
+    """Have the workers do their imports while this process does its own."""
+    if settings.engine.kind == "processes":
+        _submit(STEPS, settings.engine.workers, _get_ready, [()] * _count(settings.engine.workers))
+
+
 def _in_processes(
     purpose: str, workers: int | None, work: Callable[..., T], calls: Sequence[tuple]
 ) -> Iterator[T]:
     import loky
 
-    # A pool is kept only while the environment, and so the S3 endpoint, stays the same.
-    environment = {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
-    wanted = workers or min(loky.cpu_count(), MOST_WORKERS), environment | WORKER_ENVIRONMENT
     try:
-        with _starting:
-            if purpose not in _pools or _pools[purpose][1] != wanted:
-                _stop(purpose)
-                pool = loky.ProcessPoolExecutor(
-                    wanted[0], env=wanted[1], initializer=_follow, initargs=(os.getpid(), NICENESS[purpose])
-                )
-                _pools[purpose] = pool, wanted
-            # Workers start here, and inherit the mask: Ctrl-C is for the parent, even during their imports.
-            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-            try:
-                futures = [_pools[purpose][0].submit(work, *call) for call in calls]
-            finally:
-                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        for future in futures:
+        for future in _submit(purpose, workers, work, calls):
             yield future.result()
     except loky.BrokenProcessPool:
         _stop(purpose)
@@ -95,6 +86,43 @@ def _in_processes(
             "A worker process died, perhaps for lack of memory. "
             "Run again, or lower engine.workers or engine.chunk_events."
         ) from None
+
+
+def _submit(
+    purpose: str, workers: int | None, work: Callable[..., T], calls: Sequence[tuple]
+) -> list[Future[T]]:
+    import loky
+
+    # A pool is kept only while the environment, and so the S3 endpoint, stays the same.
+    environment = {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
+    wanted = _count(workers), environment | WORKER_ENVIRONMENT
+    with _starting:
+        if purpose not in _pools or _pools[purpose][1] != wanted:
+            _stop(purpose)
+            start = os.getpid(), NICENESS[purpose]
+            pool = loky.ProcessPoolExecutor(wanted[0], env=wanted[1], initializer=_follow, initargs=start)
+            _pools[purpose] = pool, wanted
+        # Workers start here, and inherit the mask: Ctrl-C is for the parent, even during their imports.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            return [_pools[purpose][0].submit(work, *call) for call in calls]
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _count(workers: int | None) -> int:
+    import loky
+
+    return workers or min(loky.cpu_count(), MOST_WORKERS)
+
+
+def _get_ready() -> None:
+    """Numba takes a third of a second to load its first kernel."""
+    import polars as pl
+
+    from mcta_tasks.model.sampling import fingerprints
+
+    fingerprints(pl.Series([""]))
 
 
 def _stop(purpose: str) -> None:

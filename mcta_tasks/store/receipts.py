@@ -14,12 +14,12 @@ from mcta_tasks.store.place import Place
 def write_frames(
     store: Place, frames: Mapping[str, pl.DataFrame], rows_per_group: int | None = None
 ) -> dict[str, int]:
-    """Write Parquet files by name, and return their sizes. Even LZ4 would cost more time than it saves."""
+    """Write Parquet files by name, and return their sizes for the receipt."""
     sizes = {}
     for name, frame in frames.items():
         buffer = io.BytesIO()
         frame.write_parquet(
-            buffer, compression="uncompressed", statistics=bool(rows_per_group), row_group_size=rows_per_group
+            buffer, compression="lz4", statistics=bool(rows_per_group), row_group_size=rows_per_group
         )
         store.write(name, buffer.getbuffer())
         sizes[name] = buffer.tell()

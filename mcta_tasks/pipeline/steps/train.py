@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import numpy as np
@@ -26,12 +27,14 @@ SAMPLED_LISTENERS = 12_000  # shared between the training dates
 
 def train(run: Run) -> pl.DataFrame:
     found = [examples for earlier in run.training_runs for examples in examples_of(run, earlier)]
-    rankers = []
-    for kind in FEATURES if found else ():
+
+    def learn(kind: str) -> tuple[str, ...]:
         parts = (examples for name, examples in found if name == kind)
-        examples = Examples(*map(np.concatenate, zip(*parts, strict=True)))
-        if model := fit(kind, examples, run.settings.ranker.trees):
-            rankers.append((kind, *model))
+        model = fit(kind, Examples(*map(np.concatenate, zip(*parts, strict=True))), run.settings.ranker.trees)
+        return (kind, *model) if model else ()
+
+    with ThreadPoolExecutor() as threads:  # the whole run waits for this step, so another core is free
+        rankers = list(filter(None, threads.map(learn, FEATURES if found else ())))
     return pl.DataFrame(rankers, tables.RANKERS.schema, orient="row")
 
 

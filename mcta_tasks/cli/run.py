@@ -39,13 +39,11 @@ def run(
     sets: Sets = None,
 ) -> None:
     """Run every step and gate, and publish the lists."""
-    from mcta_tasks.pipeline.engines import start_workers
-
-    start_workers(settings := settings_from(sets, logs, tracks, preset))
     from mcta_tasks.pipeline.gates.suites import waivers_of
     from mcta_tasks.pipeline.progress import progress_bars
     from mcta_tasks.pipeline.publish import run_day
 
+    settings = settings_from(sets, logs, tracks, preset)
     with progress_bars():
         published = asdict(run_day(settings, as_of, today(), waivers_of(settings, waive or [], reason)))
     if as_json:

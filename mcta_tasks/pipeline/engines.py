@@ -67,7 +67,7 @@ def stop_workers(aside_too: bool = False) -> None:
 
 
 def start_workers(settings: Settings) -> None:
-    """Have the workers do their imports while this process does its own."""
+    """Have all the workers do their imports at once, and not each when its first work is waiting."""
     if settings.engine.kind == "processes":
         _submit(STEPS, settings.engine.workers, _get_ready, [()] * _count(settings.engine.workers))
 

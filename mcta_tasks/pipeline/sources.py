@@ -14,7 +14,7 @@ from mcta_tasks.errors import MctaError, Unavailable
 from mcta_tasks.logs.events import VERSION, ParsedLog, read_log
 from mcta_tasks.logs.files import find_logs, own_places
 from mcta_tasks.logs.tracks import read_tracks
-from mcta_tasks.pipeline.engines import spread, stop_workers
+from mcta_tasks.pipeline.engines import spread, start_workers, stop_workers
 from mcta_tasks.pipeline.erasure import Erasures, stop_if_overtaken
 from mcta_tasks.pipeline.reservations import reserve
 from mcta_tasks.settings import Settings
@@ -65,6 +65,8 @@ def freeze_logs(settings: Settings, erasures: Erasures, as_of: date | None = Non
         receipts = dict(zip(files, found, strict=True))
     new = [folder for folder, receipt in receipts.items() if not receipt]
     work = [(files[folder], folder, settings, erasures, as_of if len(files) > 1 else None) for folder in new]
+    if new:
+        start_workers(settings)
     try:
         receipts |= zip(new, spread(settings, "Parse new log files", _parse, work), strict=True)
     except BaseException:

@@ -8,10 +8,11 @@ from implicit.als import AlternatingLeastSquares
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
+log = pl.scan_parquet(f"{sys.argv[1]}/*.parquet")
+if "event" in log.collect_schema():
+    log = log.filter(pl.col("event").is_in(["play", "like", "download"]))
 pairs = (
-    pl.scan_parquet(f"{sys.argv[1]}/*.parquet")
-    .filter(pl.col("event").is_in(["play", "like", "download"]))
-    .select(
+    log.select(
         user=pl.col("user_id").cast(pl.Categorical("users")).to_physical(),
         track=pl.col("track_id").cast(pl.Categorical("tracks")).to_physical(),
     )

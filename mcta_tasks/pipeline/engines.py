@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from mcta_tasks.errors import Unavailable
@@ -68,8 +69,11 @@ def stop_workers(aside_too: bool = False) -> None:
 
 def start_workers(settings: Settings) -> None:
     """Have all the workers do their imports at once, and not each when its first work is waiting."""
+    import loky
+
     if settings.engine.kind == "processes":
-        _submit(STEPS, settings.engine.workers, _get_ready, [()] * _count(settings.engine.workers))
+        with suppress(loky.BrokenProcessPool):  # their first work will say so
+            _submit(STEPS, settings.engine.workers, _get_ready, [()] * _count(settings.engine.workers))
 
 
 def _in_processes(

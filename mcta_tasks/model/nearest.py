@@ -7,8 +7,7 @@ import numpy as np
 
 from mcta_tasks.model.arrays import Array, best_first
 
-# Beyond the first, the inverted lists are twice as fast. Beyond the second, exact search stalls a run.
-CHEAP_PAIRS, MOST_PAIRS = 1_000_000_000, 6_000_000_000
+EXACT_PAIRS = 6_000_000_000
 PROBES = 24
 BLOCK = 512
 
@@ -21,10 +20,10 @@ def tuned_faiss() -> Any:
     return faiss
 
 
-def index_of(base: Array, queries: int, exact: bool = True) -> Any:
+def index_of(base: Array, queries: int) -> Any:
     faiss = tuned_faiss()
     index: Any = faiss.IndexFlatIP(base.shape[1])
-    if len(base) * queries > (MOST_PAIRS if exact else CHEAP_PAIRS) and len(base) > 40 * PROBES:
+    if len(base) * queries > EXACT_PAIRS and len(base) > 40 * PROBES:
         cells = min(2 * math.isqrt(len(base)), len(base) // 40)
         index = faiss.IndexIVFFlat(index, base.shape[1], cells, faiss.METRIC_INNER_PRODUCT)
         index.cp.max_points_per_centroid, index.nprobe = 64, PROBES

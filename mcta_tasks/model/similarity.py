@@ -10,7 +10,7 @@ from mcta_tasks.settings.model import Cluster
 MOST_SIMILAR, MOST_LINKS = 2_000, 30_000_000
 
 
-def similar_tracks(vectors: Array, listeners: Array, settings: Cluster, exact: bool = True) -> Ragged:
+def similar_tracks(vectors: Array, listeners: Array, settings: Cluster) -> Ragged:
     """Cosine between two well-known tracks, and otherwise Pearson on their vectors turned into bits."""
     present = has_vector(vectors)
     known = {"mix": listeners >= settings.known_listeners, "cosine": present, "pearson": ~present}
@@ -19,7 +19,7 @@ def similar_tracks(vectors: Array, listeners: Array, settings: Cluster, exact: b
     most = min(MOST_SIMILAR, MOST_LINKS // max(1, int(present.sum())))
 
     def links(rows: Array, queries: Array, base: Array) -> Array:
-        index = index_of(rows[base], len(queries), exact)
+        index = index_of(rows[base], len(queries))
         query, match, _ = above(index, rows[queries], settings.threshold, most)
         return np.stack([queries[query], base[match]]).astype(np.int32)
 

@@ -51,13 +51,7 @@ STEPS = {
             "Link similar tracks",
             ("embed", "chart", "neighbours"),
             (tables.LINKS,),
-            (
-                "cluster.threshold",
-                "cluster.similarity",
-                "cluster.known_listeners",
-                "cluster.cut",
-                "merge.exact",
-            ),
+            ("cluster.threshold", "cluster.similarity", "cluster.known_listeners", "cluster.cut"),
         ),
         Step(
             "cluster",

@@ -78,7 +78,7 @@ class Merge(Section):
     min_listeners: int = Field(2, ge=1)
     """Listeners that a merged point needs."""
     exact: bool = False
-    """Merge all listeners' points, not a large log's sample, and search tracks and points exactly."""
+    """Merge all listeners' points, not a large log's sample, and always find the very nearest one."""
 
 
 class Ranker(Section):

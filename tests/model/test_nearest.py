@@ -11,9 +11,9 @@ def test_exact_search_finds_every_close_pair_and_the_inverted_lists_nearly_every
     )
     products = vectors @ vectors.T
     surely, perhaps = (set(zip(*np.nonzero(products > floor), strict=True)) for floor in (0.8001, 0.7999))
-    monkeypatch.setattr(nearest, "CHEAP_PAIRS", 0)
     for exact, recall in (True, 1), (False, 0.99):
-        index = nearest.index_of(vectors, len(vectors), exact)
+        monkeypatch.setattr(nearest, "EXACT_PAIRS", products.size * exact)
+        index = nearest.index_of(vectors, len(vectors))
         found = set(zip(*nearest.above(index, vectors, 0.8)[:2], strict=True))
         assert hasattr(index, "nprobe") != exact
         assert found <= perhaps and len(found & surely) >= recall * len(surely)

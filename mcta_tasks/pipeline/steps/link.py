@@ -18,7 +18,5 @@ def link(run: Run) -> pl.DataFrame:
     newer = column(chart, "age") <= (run.as_of - run.job("embed").run.as_of).days
     together = read_neighbours(run)
     vectors = fold_in(vectors, newer, owners_of(together.starts), together.track, together.weight)
-    similar = similar_tracks(
-        vectors, column(chart, "listeners"), run.settings.cluster, run.settings.merge.exact
-    )
+    similar = similar_tracks(vectors, column(chart, "listeners"), run.settings.cluster)
     return pl.DataFrame({"vector": rows_of(vectors), "similar": similar.series()})

@@ -20,10 +20,10 @@ def tuned_faiss() -> Any:
     return faiss
 
 
-def index_of(base: Array, queries: int) -> Any:
+def index_of(base: Array, queries: int, exact_pairs: int = EXACT_PAIRS) -> Any:
     faiss = tuned_faiss()
     index: Any = faiss.IndexFlatIP(base.shape[1])
-    if len(base) * queries > EXACT_PAIRS and len(base) > 40 * PROBES:
+    if len(base) * queries > exact_pairs and len(base) > 40 * PROBES:
         cells = min(2 * math.isqrt(len(base)), len(base) // 40)
         index = faiss.IndexIVFFlat(index, base.shape[1], cells, faiss.METRIC_INNER_PRODUCT)
         index.cp.max_points_per_centroid, index.nprobe = 64, PROBES

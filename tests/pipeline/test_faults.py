@@ -18,7 +18,7 @@ from mcta_tasks.errors import MctaError, Unavailable
 from mcta_tasks.pipeline import actions, sources
 from mcta_tasks.pipeline.plan import STEPS
 from mcta_tasks.pipeline.publish import run_day
-from mcta_tasks.pipeline.steps import score
+from mcta_tasks.pipeline.run import Run
 from mcta_tasks.serving.versions import list_versions
 from mcta_tasks.store import open_place
 from tests.pipeline.service import (
@@ -114,11 +114,9 @@ def test_workers_end_with_their_parent(how):
 
 @pytest.mark.full
 def test_s3_going_away_in_a_scan_is_unavailable_until_it_is_back(remote, s3, monkeypatch):
-    scan = score._numbered_log
+    scan = Run.scan_log
     with ExitStack() as outage, monkeypatch.context() as patch:
-        patch.setattr(
-            score, "_numbered_log", lambda *given: (outage.enter_context(s3.down()), scan(*given))[1]
-        )
+        patch.setattr(Run, "scan_log", lambda *given: (scan(*given), outage.enter_context(s3.down()))[0])
         with pytest.raises(Unavailable, match="Cannot reach s3://"):
             run_day(service(**remote), AS_OF, TODAY)
     assert recovers(service(**remote))

@@ -13,6 +13,11 @@ def fingerprints(ids: pl.Series) -> Array:
     return _fnv(text, starts)
 
 
+def listener_hashes(user_ids: pl.Series) -> Array:
+    """What picks each listener's chunk, and their place in a sample."""
+    return stir(fingerprints(user_ids))
+
+
 def stir(numbers: Array) -> Array:
     """Evenly spread 32-bit hashes of 64-bit numbers (SplitMix64's finaliser)."""
     x = numbers.astype(np.uint64)

@@ -47,8 +47,9 @@ def part(settings: Settings, run_id: str, step: str, numbers: Sequence[int]) -> 
     ours = settings.engine.kind != "spark"
     if made := ours and is_whole(run) and all(needed.manifest() for needed in job.inputs):
         with recording_failure(settings, run.as_of):
-            for n in (n for n in numbers if 0 <= n < job.parts):  # a run that was read again may have fewer
-                make_part(run, step, n)
+            for n in numbers:
+                if 0 <= n < job.parts:  # a run that was read again may have fewer
+                    make_part(run, step, n)
     return {"made": made}
 
 

@@ -69,9 +69,9 @@ def stop_workers(aside_too: bool = False) -> None:
 
 def start_workers(settings: Settings) -> None:
     """Have all the workers do their imports at once, and not each when its first work is waiting."""
-    import loky
-
     if settings.engine.kind == "processes":
+        import loky
+
         with suppress(loky.BrokenProcessPool):  # their first work will say so
             _submit(STEPS, settings.engine.workers, _get_ready, [()] * _count(settings.engine.workers))
 

@@ -8,7 +8,7 @@ import polars as pl
 from mcta_tasks import tables
 from mcta_tasks.errors import MctaError
 from mcta_tasks.model.points import fade_rate
-from mcta_tasks.model.sampling import fingerprints, stir
+from mcta_tasks.model.sampling import listener_hashes
 from mcta_tasks.model.scores import REJECTED
 from mcta_tasks.pipeline.inputs import read_knowledge, read_listeners, read_rankers
 from mcta_tasks.pipeline.items import unpack
@@ -20,7 +20,7 @@ from mcta_tasks.ranking.tastes import leading_tracks, names_of
 
 
 def explain(run: Run, user_id: str, track_id: str | None) -> dict[str, Any]:
-    hashed = stir(fingerprints(pl.Series([user_id]))).item()
+    hashed = listener_hashes(pl.Series([user_id])).item()
     chunk = next(chunk for chunk in range(run.chunks) if hashed <= run.hashes(chunk)[1])
     user = run.read(tables.LISTENERS, chunk)["user_id"].index_of(user_id)
     if user is None:

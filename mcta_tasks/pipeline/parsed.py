@@ -11,7 +11,7 @@ import polars as pl
 
 from mcta_tasks.logs.duplicates import TO_THE_MINUTE, known_to_the_second
 from mcta_tasks.model.arrays import Array, Ragged, grouped, owners_of, starts_of
-from mcta_tasks.model.sampling import fingerprints, stir
+from mcta_tasks.model.sampling import fingerprints, listener_hashes
 from mcta_tasks.tables import EVENT, LOG, TIME
 
 # `track` is the fingerprint of the track's id, and `ms` counts from 1970.
@@ -21,7 +21,7 @@ RECORD = np.dtype([("track", "<u8"), ("ms", "<i8"), ("repeat", "<u2"), ("event",
 def pack_log(events: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The listeners by hash, with their events; and the tracks, with when each was first heard."""
     (user_ids, user), (track_ids, track) = _numbered(events["user_id"]), _numbered(events["track_id"])
-    ms, hashes = events["timestamp"].to_physical().to_numpy(), stir(fingerprints(user_ids))
+    ms, hashes = events["timestamp"].to_physical().to_numpy(), listener_hashes(user_ids)
     starts, rows = grouped(user, len(user_ids))
     records = np.empty(len(rows), RECORD)
     records["track"], records["ms"] = fingerprints(track_ids)[track[rows]], ms[rows]

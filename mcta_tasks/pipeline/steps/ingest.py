@@ -8,11 +8,8 @@ from mcta_tasks.pipeline.run import Run
 def ingest(run: Run) -> pl.DataFrame:
     heard = run.scan_sources(run.past_sources, "names").filter(pl.col("first") < run.instant)
     tracks = heard.select("track_id").unique().sort("track_id").collect()
-    if (
-        alike := tracks["track_id"]
-        .filter(pl.Series(fingerprints(tracks["track_id"])).is_duplicated())
-        .to_list()
-    ):
+    ids = tracks["track_id"]
+    if alike := ids.filter(pl.Series(fingerprints(ids)).is_duplicated()).to_list():
         raise MctaError(
             f"The track ids {alike[0]!r} and {alike[-1]!r} have the same 64-bit hash. Rename one."
         )

@@ -1,8 +1,9 @@
 """GloVe: vectors whose dot products fit the logarithm of how often two tracks are played close together."""
 
-import numba
 import numpy as np
 from scipy.sparse import csr_array
+
+from mcta_tasks.model.compiling import compiler
 
 RATE = 0.1
 # Pairs seen this often get full weight. Text uses 100, but tracks meet far less often than words.
@@ -41,7 +42,7 @@ def closeness(tracks: np.ndarray, starts: np.ndarray, n_tracks: int, window: int
     return total + total.T
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@compiler(fastmath=True)
 def _descend(
     vectors: np.ndarray,
     rows: np.ndarray,

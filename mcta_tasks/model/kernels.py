@@ -1,23 +1,23 @@
-"""How loops are compiled, and the small loops that many others share."""
+"""The small loops that many others share."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from mcta_tasks.model.compiling import compiler
+
 Array = NDArray[Any]
-_compile: Any = partial(njit, cache=True, error_model="numpy")
-kernel = _compile()
+kernel = compiler()
 # For loops that allocate nothing: without reference counting they compile and run much faster.
-tight_kernel = _compile(_nrt=False)
+tight_kernel = compiler(_nrt=False)
 
 
-@_compile(fastmath=True, _nrt=False)
+@compiler(fastmath=True, _nrt=False)
 def dot(left: Array, i: int, right: Array, j: int) -> Any:
     total = np.float32(0)
     for d in range(left.shape[1]):

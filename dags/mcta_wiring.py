@@ -15,7 +15,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundExceptio
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.settings import load_settings
-from mcta_tasks.settings.airflow import s3_variables
+from mcta_tasks.settings.airflow import S3_VARIABLES, database_url, s3_options
 
 SETTINGS = load_settings()
 PYTHON = [SETTINGS.airflow.python or sys.executable, "-P"]
@@ -37,17 +37,17 @@ def run_module(module: str, *arguments: str, **variables: str) -> tuple[int, lis
 def _environment() -> dict[str, str]:
     """Secrets travel here, and never in arguments. The steps need none of Airflow's own."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")}
-    if name := SETTINGS.airflow.database_connection:
-        environment.pop("MCTA_SERVING__URL", None)
-        environment["MCTA_SERVING_URL"] = _connection(name).get_uri()
-    if name := SETTINGS.airflow.s3_connection:
-        try:
-            variables = s3_variables(_connection(name))
-        except MctaError as error:
-            raise AirflowFailException(str(error)) from None
-        if "AWS_ACCESS_KEY_ID" in variables:  # a token belongs to the keys that it came with
-            environment.pop("AWS_SESSION_TOKEN", None)
-        environment |= variables
+    try:
+        if name := SETTINGS.airflow.database_connection:
+            environment.pop("MCTA_SERVING__URL", None)
+            environment["MCTA_SERVING_URL"] = database_url(_connection(name))
+        if name := SETTINGS.airflow.s3_connection:
+            options = s3_options(_connection(name))
+            if "aws_access_key_id" in options:  # a token belongs to the keys that it came with
+                environment.pop("AWS_SESSION_TOKEN", None)
+            environment |= {S3_VARIABLES[option]: value for option, value in options.items()}
+    except MctaError as error:
+        raise AirflowFailException(str(error)) from None
     return environment
 
 

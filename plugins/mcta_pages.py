@@ -1,27 +1,27 @@
 """The Runs, Listener and Artist pages, under "Recommendations" in Airflow's menu."""
 
+import re
 from functools import cache
 from typing import Any
+from urllib.parse import unquote
 
 from airflow.plugins_manager import AirflowPlugin
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.settings import Settings, load_settings
-from mcta_tasks.settings.airflow import S3_EXTRAS, s3_variables
+from mcta_tasks.settings.airflow import database_url, s3_options
 
 
 def current_settings() -> Settings:
     settings = load_settings()
     name = settings.airflow.database_connection
-    return settings.changed({"serving.url": _connection(name).get_uri()}) if name else settings
+    return settings.changed({"serving.url": database_url(_connection(name))}) if name else settings
 
 
-def s3_options() -> dict[str, str]:
+def current_s3_options() -> dict[str, str]:
     name = load_settings().airflow.s3_connection
-    variables = s3_variables(_connection(name)) if name else {}
-    options = {variable: option for option, variable in S3_EXTRAS.items()}
-    return {options.get(variable, variable.lower()): value for variable, value in variables.items()}
+    return s3_options(_connection(name)) if name else {}
 
 
 def _connection(name: str) -> Any:
@@ -43,7 +43,7 @@ def pages() -> ASGIApp:
 
     # The login covers only routes, so there is no OpenAPI document and no static folder.
     app = FastAPI(dependencies=[Depends(requires_authenticated())], openapi_url=None, telemetry=NO_TELEMETRY)
-    app.include_router(page_routes(current_settings, s3_options))
+    app.include_router(page_routes(current_settings, current_s3_options))
     return app
 
 
@@ -51,15 +51,31 @@ class LazyPages:
     """Every Airflow process loads the plugins, and only the web server should pay for importing the pages."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await pages()(scope, receive, send)
+
+
+class Unlogged:
+    """Keeps listeners' ids out of Airflow's access log, which reads the query once the reply is sent.
+
+    Airflow mirrors a page's address in its own, under /plugin/mcta, and in `next` when it asks for a login.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        address = unquote(unquote(f"{scope.get('path')}?{scope.get('query_string', b'').decode('latin-1')}"))
         try:
-            await pages()(scope, receive, send)
+            await self.app(scope, receive, send)
         finally:
-            scope["query_string"] = b""  # keeps a listener's id out of Airflow's access log
+            if re.search(r"/mcta[/?]", address):
+                scope["query_string"] = b""
 
 
 class Recommendations(AirflowPlugin):
     name = "mcta"
     fastapi_apps = [{"name": "Recommendations", "app": LazyPages(), "url_prefix": "/mcta"}]
+    fastapi_root_middlewares = [{"name": "mcta_unlogged", "middleware": Unlogged}]
     external_views = [
         {
             "name": "Recommendations",

@@ -1,15 +1,23 @@
+from collections.abc import Collection
 from typing import Any
+from urllib.parse import quote, urlencode
 
 from pydantic import Field, SecretStr
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.settings.section import Section
 
-S3_EXTRAS = {
-    "endpoint_url": "AWS_ENDPOINT_URL",
-    "region_name": "AWS_DEFAULT_REGION",
+# The options of boto3's client, and the variables that stand for them.
+S3_VARIABLES = {
+    "aws_access_key_id": "AWS_ACCESS_KEY_ID",
+    "aws_secret_access_key": "AWS_SECRET_ACCESS_KEY",
     "aws_session_token": "AWS_SESSION_TOKEN",
+    "endpoint_url": "AWS_ENDPOINT_URL_S3",
+    "region_name": "AWS_DEFAULT_REGION",
+    "verify": "AWS_CA_BUNDLE",
 }
+# These extras are for Airflow's own hook, and mean nothing to PostgreSQL.
+HOOK_EXTRAS = ("cursor", "sqlalchemy_scheme", "sqlalchemy_query", "aws_conn_id")
 
 
 class Airflow(Section):
@@ -26,7 +34,7 @@ class Airflow(Section):
     database_connection: str | None = None
     """An Airflow connection to PostgreSQL, used instead of `serving.url`."""
     s3_connection: str | None = None
-    """An Airflow connection with the S3 keys, and `endpoint_url` and `region_name` among its extras."""
+    """An Airflow connection with the S3 keys, and extras such as `endpoint_url`."""
     notifier: str | None = Field(None, pattern=r"^\w+(\.\w+)+$")
     """The import path of an Airflow notifier, which hears of failures and of the gates' warnings."""
     notifier_arguments: dict[str, Any] = {}
@@ -35,19 +43,45 @@ class Airflow(Section):
     """`postgresql+psycopg://…` for Airflow's tables under `mcta airflow`. By default, an SQLite file."""
 
 
-def s3_variables(connection: Any) -> dict[str, str]:
-    """An Airflow connection as the variables that boto3 and Polars read."""
-    extras = dict(connection.extra_dejson)
-    variables = {name: str(value) for key, name in S3_EXTRAS.items() if (value := extras.pop(key, None))}
-    # To pass over a role or a profile would be to reach S3 as someone else.
-    if unknown := extras.keys() & {"role_arn", "profile_name", "aws_access_key_id"}:
-        raise MctaError(
-            f"The connection {connection.conn_id} has the extra {min(unknown)}, which is not supported. "
-            "Give keys as its login and password, or use boto3's own configuration instead."
-        )
+def database_url(connection: Any) -> str:
+    """Airflow's own `get_uri` packs extras that are not all text into one option, which libpq refuses."""
+    extras = {name: value for name, value in _extras(connection).items() if name not in HOOK_EXTRAS}
+    options = {name: int(value) if isinstance(value, bool) else value for name, value in extras.items()}
+    _refuse_any(connection, [name for name in ("iam", "redshift") if options.pop(name, None)])
+    login, password, name = (
+        quote(text or "", safe="") for text in (connection.login, connection.password, connection.schema)
+    )
+    host, port = connection.host or "", connection.port or 5432
+    if host.startswith("/") or ":" in host:  # a socket's folder, or IPv6
+        host, options = "", options | {"host": host, "port": port}
+    return f"postgresql://{login}:{password}@{host}:{port}/{name}?{urlencode(options)}"
+
+
+def s3_options(connection: Any) -> dict[str, str]:
+    """To pass over a role, an address or a proxy would be to reach another S3, or as someone else."""
+    extras = _extras(connection)
+    extras |= extras.pop("service_config", {}).get("s3", {})
+    extras.pop("bucket_name", None)  # every address names its own bucket
+    if "proxies" not in extras.get("config_kwargs", {}):
+        extras.pop("config_kwargs", None)
+    if isinstance(extras.get("verify"), bool):
+        extras["verify"] = None if extras["verify"] else "false"
     if connection.login:
-        variables |= {
-            "AWS_ACCESS_KEY_ID": connection.login,
-            "AWS_SECRET_ACCESS_KEY": connection.password or "",
-        }
-    return variables
+        extras |= {"aws_access_key_id": connection.login, "aws_secret_access_key": connection.password}
+    _refuse_any(connection, extras.keys() - S3_VARIABLES.keys())
+    if connection.host and "endpoint_url" not in extras:
+        raise MctaError(f"The connection {connection.conn_id} has a host. Give it as the extra endpoint_url.")
+    return {name: str(value) for name, value in extras.items() if value}
+
+
+def _extras(connection: Any) -> dict[str, Any]:
+    """Airflow's form saves the fields that were left empty too."""
+    return {name: value for name, value in connection.extra_dejson.items() if value not in (None, "", {}, [])}
+
+
+def _refuse_any(connection: Any, unsupported: Collection[str]) -> None:
+    if unsupported:
+        raise MctaError(
+            f"The connection {connection.conn_id} has the extra {min(unsupported)}, which is not supported. "
+            "Remove it, or use the driver's own configuration instead of a connection."
+        )

@@ -47,7 +47,12 @@ class Site:
         """The settings for a new store and database, and that database's URL."""
         url = self.postgres.new_database()
         name = urlsplit(url).path.strip("/")
-        server = {"host": "127.0.0.1", "port": self.postgres.port, "schema": name}
+        server = {
+            "host": "127.0.0.1",
+            "port": self.postgres.port,
+            "schema": name,
+            "extra": '{"connect_timeout": 20}',
+        }
         self.connect(name, conn_type="postgres", login="postgres", password=DATABASE_PASSWORD, **server)
         return {"store.url": self.s3.new_bucket(), "airflow.database_connection": name}, url
 
@@ -65,5 +70,10 @@ def site(tmp_path_factory, postgres, s3):
         site.command, site.folder / ".mcta", cwd=site.folder, env=site.environment
     ) as site.airflow:
         keys = {"login": os.environ["AWS_ACCESS_KEY_ID"], "password": os.environ["AWS_SECRET_ACCESS_KEY"]}
-        site.connect("bucket", conn_type="aws", extra=json.dumps({"endpoint_url": s3.endpoint}), **keys)
+        site.connect(
+            "bucket",
+            conn_type="aws",
+            extra=json.dumps({"service_config": {"s3": {"endpoint_url": s3.endpoint}}}),
+            **keys,
+        )
         yield site

@@ -10,7 +10,8 @@ import pytest
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.pipeline.plan import STEPS
-from mcta_tasks.settings.airflow import s3_variables
+from mcta_tasks.serving.database import Database
+from mcta_tasks.settings.airflow import database_url, s3_options
 from mcta_tasks.shipped_files import SHIPPED
 
 READ = """
@@ -48,7 +49,8 @@ found = {
 }
 os.environ.update(MCTA_ENGINE_KIND="spark", MCTA_LOGS_PATH="logs")
 importlib.reload(mcta_wiring), importlib.reload(mcta_daily)
-print(json.dumps(found | {"spark": shape(), "schedule with logs": mcta_daily.dag.schedule}))
+timetable = [type(mcta_daily.dag.timetable).__name__, mcta_daily.dag.timetable.expression]
+print(json.dumps(found | {"spark": shape(), "schedule with logs": timetable}))
 """
 OPTIONS = [
     (["scheduled", "2025-03-10T03:00Z", {}], ["--as-of=2025-03-10"]),
@@ -69,6 +71,7 @@ def read(tmp_path_factory):
     """What the files declare where none of the steps' libraries can be imported."""
     folder = tmp_path_factory.mktemp("airflow")
     environment = os.environ | {"AIRFLOW_HOME": str(folder), "PYTHONPATH": str(SHIPPED / "dags")}
+    environment["AIRFLOW__SCHEDULER__CREATE_CRON_DATA_INTERVALS"] = "true"
     command = [sys.executable, "-c", READ, json.dumps([case for case, _ in OPTIONS])]
     return json.loads(subprocess.check_output(command, env=environment, cwd=folder).splitlines()[-1])
 
@@ -86,8 +89,8 @@ def test_with_spark_no_task_is_mapped(read):
     assert read["spark"].keys() == {"wait_for_logs", "start", *STEPS, "publish", "announce"}
 
 
-def test_the_dag_is_scheduled_only_once_it_has_logs(read):
-    assert (read["schedule"], read["schedule with logs"]) == (None, "0 3 * * *")
+def test_the_dag_is_scheduled_once_it_has_logs_and_a_run_is_for_its_own_day(read):
+    assert (read["schedule"], read["schedule with logs"]) == (None, ["CronTriggerTimetable", "0 3 * * *"])
 
 
 def test_a_run_is_as_of_the_date_that_somebody_chose(read):
@@ -100,7 +103,33 @@ def test_only_a_failure_that_cannot_pass_stops_the_retries(read):
     assert killed[0] == "Unavailable" and "-9" in killed[1]
 
 
-def test_a_connection_with_a_role_is_refused_and_not_used_as_someone_else():
-    connection = SimpleNamespace(conn_id="aws", login="a", password="b", extra_dejson={"role_arn": "c"})
-    with pytest.raises(MctaError, match="role_arn"):
-        s3_variables(connection)
+def connection(host=None, **extras):
+    fields = {"login": "a", "password": "p@ss/word", "schema": "lists", "port": None}
+    return SimpleNamespace(conn_id="ours", host=host, extra_dejson=extras, **fields)
+
+
+@pytest.mark.parametrize(
+    ("given", "named"),
+    [
+        ({"role_arn": "c"}, "role_arn"),
+        ({"config_kwargs": {"proxies": {"https": "http://127.0.0.1:9"}}}, "config_kwargs"),
+        ({"host": "127.0.0.1"}, "endpoint_url"),
+    ],
+)
+def test_a_connection_that_would_reach_another_s3_or_as_someone_else_is_refused(given, named):
+    with pytest.raises(MctaError, match=named):
+        s3_options(connection(**given))
+
+
+@pytest.mark.parametrize(("verify", "passed"), [(False, "false"), ("/ca.pem", "/ca.pem"), (True, None)])
+def test_the_endpoint_for_s3_and_its_certificate_are_kept(verify, passed):
+    own = {"s3": {"endpoint_url": "https://127.0.0.1:9"}, "sts": {"endpoint_url": "https://127.0.0.1:8"}}
+    options = s3_options(connection(service_config=own, verify=verify, role_arn="", region_name=None))
+    assert (options["endpoint_url"], options.get("verify")) == ("https://127.0.0.1:9", passed)
+
+
+def test_extras_that_are_empty_or_not_text_make_a_url_that_postgresql_takes():
+    extras = {"connect_timeout": 7, "keepalives": True, "sslmode": "", "iam": False, "cursor": "dictcursor"}
+    url = Database(database_url(connection("127.0.0.1", **extras))).url
+    assert (url.host, url.port, url.password, url.database) == ("127.0.0.1", 5432, "p@ss/word", "lists")
+    assert url.query == {"connect_timeout": "7", "keepalives": "1"}

@@ -13,11 +13,12 @@ WITHOUT_LOGIN = """
 import json
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
-from mcta_pages import Recommendations, current_settings, s3_options
+from mcta_pages import Recommendations, current_s3_options, current_settings
 from mcta_tasks.store import open_place
 
 airflow, logged = FastAPI(), []
 airflow.mount("/mcta", Recommendations.fastapi_apps[0]["app"])
+airflow.add_middleware(Recommendations.fastapi_root_middlewares[0]["middleware"])
 
 async def with_access_log(scope, receive, send):
     await airflow(scope, receive, send)
@@ -25,7 +26,10 @@ async def with_access_log(scope, receive, send):
 
 paths = ["", "listener?user=7", "artist", "report?name=x.html", "docs", "redoc", "openapi.json"]
 statuses = [TestClient(with_access_log).get(f"/mcta/{path}").status_code for path in paths]
-report = open_place(current_settings().store_url, **s3_options()).read("x.html").decode()
+for mirrored in ("/plugin/mcta/listener?user=7", "/auth/login?next=%2Fplugin%2Fmcta%2Flistener%3Fuser%3D7"):
+    TestClient(with_access_log).get(mirrored)
+TestClient(with_access_log).get("/dags/mcta_daily?tab=runs")
+report = open_place(current_settings().store_url, **current_s3_options()).read("x.html").decode()
 print(json.dumps([statuses, "".join(logged), current_settings().database_url, report]))
 """
 
@@ -34,7 +38,7 @@ print(json.dumps([statuses, "".join(logged), current_settings().database_url, re
 def test_the_plugin_needs_a_login_logs_no_id_and_uses_the_connections(tmp_path, s3):
     open_place(store := s3.new_bucket()).write("x.html", b"a report")
     keys = {"login": os.environ["AWS_ACCESS_KEY_ID"], "password": os.environ["AWS_SECRET_ACCESS_KEY"]}
-    url = "postgres://mcta:p%40ss@127.0.0.1:5432/lists"
+    url = "postgresql://mcta:p%40ss@127.0.0.1:5432/lists"
     environment = os.environ | {
         "AIRFLOW_HOME": str(tmp_path),
         "AIRFLOW_CONN_LISTS": url,
@@ -48,4 +52,4 @@ def test_the_plugin_needs_a_login_logs_no_id_and_uses_the_connections(tmp_path, 
         "PYTHONPATH": str(SHIPPED / "plugins"),
     }
     output = subprocess.check_output([sys.executable, "-c", WITHOUT_LOGIN], env=environment, text=True)
-    assert json.loads(output.splitlines()[-1]) == [[401] * 4 + [404] * 3, "", url, "a report"]
+    assert json.loads(output.splitlines()[-1]) == [[401] * 4 + [404] * 3, "tab=runs", f"{url}?", "a report"]

@@ -11,7 +11,7 @@ demo: $(TOOLS)
 test: $(TOOLS)
 	$(UV) run --frozen pytest
 
-# Also the tests that need PostgreSQL, MinIO, Chromium and Java on PATH. `.ci/run` installs those.
+# Also the tests that need PostgreSQL, PgBouncer, MinIO, Chromium and Java on PATH. `.ci/run` installs those.
 test-full: $(TOOLS)
 	$(UV) run --locked --all-extras pytest --full -n 2 --dist loadfile --no-loadscope-reorder
 

@@ -25,7 +25,7 @@ import sys
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from airflow.sdk import DAG, Asset, Param, task
+from airflow.sdk import DAG, Asset, CronTriggerTimetable, Param, task
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 from mcta_wiring import (
     PYTHON,
@@ -44,6 +44,7 @@ from mcta_tasks.pipeline.task import STOP, perform
 from mcta_tasks.settings import PRESETS
 
 RECOMMENDATIONS = Asset("mcta_recommendations")
+CRON = SETTINGS.airflow.schedule
 DEADLINE = timedelta(minutes=SETTINGS.airflow.wait_minutes)
 # Starting a task takes longer than making a chunk. Airflow by default maps no more than 1,024.
 CHUNKS_PER_TASK, MOST_MAPPED = 4, 1024
@@ -62,8 +63,15 @@ def act(*arguments: str) -> dict[str, Any]:
     result: Any = next((json.loads(line) for line in reversed(lines) if line.startswith('{"')), {})
     if code:
         message = result.get("error", f"Its process ended with code {code}. {''.join(lines[-1:])}")
+        if "error" not in result and code != 1:  # Python's code for a traceback, which is recorded already
+            record_failure(f"A task's process ended with code {code}, perhaps for lack of memory.")
         raise (AirflowFailException if code == STOP else Unavailable)(message)
     return result
+
+
+def record_failure(message: str, *options: str) -> None:
+    """For the Runs page."""
+    run_module("mcta_tasks.pipeline.task", "failed", *options, f"--reason={message}")
 
 
 def run_options(context: Any) -> list[str]:
@@ -88,10 +96,12 @@ def wait_for_logs(**context: Any) -> bool:
         return True
     logs = act("arrived", *run_options(context))
     if not logs["arrived"] and datetime.now(UTC) > run.start_date + DEADLINE:
-        raise AirflowFailException(
+        message = (
             f"The logs did not come in {SETTINGS.airflow.wait_minutes:g} minutes, so nothing was published. "
             f"{logs['why']} Clear this run once they are there, or raise airflow.wait_minutes."
         )
+        record_failure(message, *run_options(context))
+        raise AirflowFailException(message)
     return logs["arrived"]
 
 
@@ -143,7 +153,8 @@ with DAG(
     description="Make and publish the day's lists",
     doc_md=__doc__,
     tags=["mcta"],
-    schedule=SETTINGS.airflow.schedule if SETTINGS.logs.path else None,
+    # Given as text, the line's meaning would depend on Airflow's `create_cron_data_intervals`.
+    schedule=CronTriggerTimetable(CRON, timezone="UTC") if CRON and SETTINGS.logs.path else None,
     start_date=datetime(2000, 1, 1, tzinfo=UTC),
     catchup=False,
     default_args={

@@ -9,5 +9,13 @@ class Unavailable(MctaError):
     """The store, the database or a worker went away. Trying again may help."""
 
 
+class Damaged(Unavailable):
+    """A stored file is not as it was written. It can be made again."""
+
+
 class GateFailed(MctaError):
     """A quality check stopped the run."""
+
+
+class Held(GateFailed):
+    """The last gate kept a version from being served."""

@@ -52,7 +52,7 @@ NAMES = Table(
 LEFT_OUT = Table("left_out", "a row of a log that gave no event", {"row": pl.UInt32, "reason": pl.String})
 TRACKS = Table(
     "tracks",
-    "a track of the tracks file",
+    "a track of the tracks file; `available` is null if the file has no such column",
     {
         "track_id": pl.String,
         "title": pl.String,
@@ -71,8 +71,8 @@ POSTS = Table(
 TRACK_IDS = Table("track_ids", "a track heard before the as-of date, sorted by id", {"track_id": pl.String})
 LISTENERS = Table(
     "listeners",
-    "a listener, sorted by hash and id, with their number of rows in `events` and in `scores`",
-    {"user_id": pl.String, "hash": pl.UInt32, "events": pl.Int32, "pairs": pl.Int32, "voter": pl.Boolean},
+    "a listener, by hash and id, with their rows in `events` and `scores`; a screened one has no active day",
+    {"user_id": pl.String, "hash": pl.UInt32, "events": pl.Int32, "pairs": pl.Int32, "active_days": pl.Int32},
 )
 EVENTS = Table(
     "events",
@@ -84,9 +84,17 @@ SCORES = Table(
     "a listener and a track that they ever touched, by listener",
     {"track": pl.Int32, "score": pl.Float32, "idle": pl.Float32, "marks": pl.UInt8},
 )
-DAYS = Table("days", "a day of the window in a chunk", {"day": pl.Date, "events": pl.Int64})
+DAYS = Table(
+    "days",
+    "a day of the window in a chunk, with its events in each hour",
+    {"day": pl.Date, "listeners": pl.Int64, "hours": pl.Array(pl.Int64, 24)},
+)
 TALLIED = ("listeners", "plays", "repeaters", "newcomers", "arrivals", "trend", "surge", "age")
-TALLIES = Table("tallies", "a track in a chunk", dict.fromkeys(("track", *TALLIED), pl.Int64))
+TALLIES = Table(
+    "tallies",
+    "a track, among a chunk's listeners of one standing",
+    dict.fromkeys(("standing", "track", *TALLIED), pl.Int64),
+)
 CHART = Table(
     "chart",
     "a track, with its names and tallies; `arrivals` is a share of all listeners",

@@ -107,7 +107,8 @@ class S3(Server):
             "MINIO_ROOT_PASSWORD": os.environ["AWS_SECRET_ACCESS_KEY"],
             **dict.fromkeys(["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"], "off"),
         }
-        command = ["minio", "server", "--quiet", "--address", f"127.0.0.1:{self.port}", self.folder]
+        command = ["minio", "server", "--quiet", "--address", f"127.0.0.1:{self.port}"]
+        command += ["--certs-dir", self.folder / "certs", self.folder / "data"]
         self.process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
         wait_until(self.client().list_buckets)
 
@@ -119,6 +120,55 @@ class S3(Server):
         name = f"test-{uuid.uuid4().hex}"
         self.client().create_bucket(Bucket=name)
         return f"s3://{name}"
+
+
+class SecureS3(S3):
+    """Behind a certificate that nobody has vouched for."""
+
+    @property
+    def endpoint(self):
+        return f"https://127.0.0.1:{self.port}"
+
+    @property
+    def certificate(self):
+        return str(self.folder / "certs" / "public.crt")
+
+    def client(self):
+        import boto3
+
+        return boto3.client("s3", endpoint_url=self.endpoint, verify=self.certificate)
+
+    def start(self):
+        (self.folder / "certs").mkdir()
+        make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=mcta -addext subjectAltName=IP:127.0.0.1"
+        files = ["-keyout", self.folder / "certs" / "private.key", "-out", self.certificate]
+        subprocess.run([*make.split(), *files], check=True, capture_output=True)
+        super().start()
+
+
+class Pooler(Server):
+    """PgBouncer in transaction mode, with one session for all its clients."""
+
+    program = "pgbouncer"
+
+    def start(self):
+        pass
+
+    def before(self, postgres):
+        user = "nobody" if os.geteuid() == 0 else None
+        self.folder.chmod(0o755)
+        (self.folder / "ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=postgres\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        self.process = subprocess.Popen(["pgbouncer", "--quiet", self.folder / "ini"], user=user)
+        wait_until(lambda: not socket.create_connection(("127.0.0.1", self.port)).close())
+        return postgres.new_database().replace(str(postgres.port), str(self.port), 1)
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
 
 
 @pytest.fixture(scope="session")

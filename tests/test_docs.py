@@ -39,7 +39,7 @@ def test_links_lead_somewhere_and_settings_load(page):
 
 
 def test_the_release_is_the_changelogs_first_and_no_commands_summary_is_cut_short(mcta):
-    release = re.search(r"^## (.+)", (CHECKOUT / "CHANGELOG.md").read_text(), re.M)[1]
+    release = re.search(r"^## (\d.+)", (CHECKOUT / "CHANGELOG.md").read_text(), re.M)[1]
     assert mcta("--version").stdout == f"mcta {release}\n"
     assert "..." not in mcta("--help").stdout.partition("Commands:")[2]
 

@@ -1,16 +1,15 @@
 import io
 import os
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import polars as pl
 import pytest
 from botocore.awsrequest import AWSResponse
 from urllib3 import HTTPResponse
 
-from mcta_tasks.errors import MctaError, Unavailable
-from mcta_tasks.store import list_files, open_place
-from mcta_tasks.store.receipts import write_frames
+from mcta_tasks.errors import Damaged, MctaError, Unavailable
+from mcta_tasks.store import list_files, on_disk, open_place
+from mcta_tasks.store.checked import as_json, as_parquet, read_frame, read_json
 
 
 def test_a_written_file_is_listed_read_and_deleted(place_url):
@@ -19,8 +18,9 @@ def test_a_written_file_is_listed_read_and_deleted(place_url):
     place.write("ab/d.txt", b"two")
 
     assert [(file.name, file.size) for file in place.files("a")] == [("a/b c.txt", 3)]
-    with list_files(place.url("ab/d.txt"))[0].on_disk() as path:
+    with on_disk(list_files(place.url("ab/d.txt"))[0]) as path:
         assert path.read_bytes() == b"two"
+    assert place.read("ab/d.txt", range(1, 2)) == b"w"
     place.delete(["a/b c.txt", "never there"])
     with pytest.raises(FileNotFoundError):
         place.read("a/b c.txt")
@@ -108,12 +108,18 @@ def test_a_mistyped_bucket_or_profile_is_named_and_not_taken_for_an_outage(monke
         list_files("s3://music/logs")
 
 
-@pytest.mark.full
-def test_polars_reads_from_the_endpoint_that_boto3_uses(s3, monkeypatch):
-    bucket = open_place(s3.new_bucket())
-    profile = "[default]\nendpoint_url = http://127.0.0.1:9\nservices = own\n"
-    Path("config").write_text(f"{profile}[services own]\ns3 =\n  endpoint_url = {s3.endpoint}")
-    monkeypatch.setenv("AWS_CONFIG_FILE", str(Path("config").absolute()))
-    monkeypatch.delenv("AWS_ENDPOINT_URL")
-    write_frames(bucket, {"a.parquet": pl.DataFrame({"n": [7]})})
-    assert pl.read_parquet(bucket.url("a.parquet"), storage_options=bucket.scan_options()).item() == 7
+def test_an_archived_object_is_called_so(monkeypatch):
+    with pytest.raises(MctaError, match="Glacier: restore it"):
+        bucket_that_hears(monkeypatch, (403, error("InvalidObjectState"))).read("a")
+
+
+def test_no_flipped_bit_goes_unseen():
+    place, frame = open_place("place"), pl.DataFrame({"text": ["xxh3:0123456789abcdef"], "n": 7})
+    parquet, record = bytes(as_parquet(frame)), as_json({"text": frame["text"][0]})
+    place.write("a", parquet), place.write("b", record)
+    assert read_frame(place, "a").equals(frame) and read_json(place, "b") == {"text": frame["text"][0]}
+    for data in (parquet, record):
+        for at in range(len(data)):
+            place.write("a", data[:at] + bytes([data[at] ^ 1 << at % 8]) + data[at + 1 :])
+            with pytest.raises(Damaged):
+                read_frame(place, "a")

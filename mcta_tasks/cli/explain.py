@@ -4,7 +4,16 @@ from typing import Annotated, Any
 
 import typer
 
-from mcta_tasks.cli.options import Json, Sets, print_json, print_table, printable, settings_from
+from mcta_tasks.cli.options import (
+    Json,
+    Sets,
+    User,
+    id_argument,
+    print_json,
+    print_table,
+    printable,
+    settings_from,
+)
 from mcta_tasks.errors import MctaError
 
 app = typer.Typer()
@@ -13,8 +22,8 @@ SHOWN_POINTS = 12
 
 @app.command(epilog="Example: mcta explain u42 t1007")
 def explain(
-    user: Annotated[str, typer.Argument(metavar="USER", help="The listener's id.")],
-    track: Annotated[str | None, typer.Argument(metavar="[TRACK]", help="A track's id.")] = None,
+    user: User,
+    track: Annotated[str | None, id_argument("[TRACK]", "A track's id.")] = None,
     as_json: Json = False,
     sets: Sets = None,
 ) -> None:
@@ -22,13 +31,12 @@ def explain(
     from mcta_tasks.pipeline.explanation import explain
     from mcta_tasks.pipeline.frozen import reopen
     from mcta_tasks.serving.database import Database
-    from mcta_tasks.serving.versions import list_versions
+    from mcta_tasks.serving.versions import current_version
 
     settings = settings_from(sets)
-    current = [version for version in list_versions(Database(settings.database_url)) if version.current]
-    if not current:
+    if not (current := current_version(Database(settings.database_url))):
         raise MctaError("Nothing is published yet. Start with: mcta run LOGS")
-    found = explain(reopen(settings, current[0]), user, track)
+    found = explain(reopen(settings, current), user, track)
     if as_json:
         print_json(found)
         return

@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mcta_tasks.cli.options import Json, Sets, day_option, print_json, print_table, settings_from
+from mcta_tasks.cli.options import (
+    Json,
+    Sets,
+    User,
+    day_option,
+    id_argument,
+    print_json,
+    print_table,
+    settings_from,
+)
 
 if TYPE_CHECKING:
     from mcta_tasks.serving.database import Database
@@ -38,7 +47,7 @@ def _reader(sets: list[str] | None) -> Iterator["Reader"]:
 
 @app.command(epilog="Example: mcta recommend u42 --list discover -n 20")
 def recommend(
-    user: Annotated[str, typer.Argument(metavar="USER", help="The listener's id.")],
+    user: User,
     name: Annotated[
         str, typer.Option("--list", metavar="NAME", help="for_you, discover, mix_1…")
     ] = "for_you",
@@ -69,7 +78,7 @@ def recommend(
 
 @app.command(epilog='Example: mcta similar "ac/dc" -n 3')
 def similar(
-    artist: Annotated[str, typer.Argument(metavar="ARTIST", help="A name, in any letter case.")],
+    artist: Annotated[str, id_argument("ARTIST", "A name, in any letter case.")],
     logs: Annotated[str | None, typer.Option(metavar="FILE", help="Work from this log or matrix.")] = None,
     n: Count = 10,
     as_json: Json = False,

@@ -36,7 +36,7 @@ def inspect(
             "with_title": listed["title"].count(),
             "with_artist": listed["artist"].count(),
             "with_labels": (listed["labels"].list.len() > 0).sum(),
-            "unavailable": (~listed["available"]).sum(),
+            "unavailable": (~listed["available"]).sum() or 0,
         }
     if json:
         options.print_json(facts)

@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from mcta_tasks.cli.options import Json, Sets, print_json, settings_from
+from mcta_tasks.cli.options import Json, Sets, id_argument, print_json, settings_from
 
 app = typer.Typer()
 
 
 @app.command(epilog="Example: mcta forget listener-017")
 def forget(
-    users: Annotated[list[str], typer.Argument(metavar="USER...", help="Ids of listeners, as in the logs.")],
+    users: Annotated[list[str], id_argument("USER...", "Ids of listeners, as in the logs.")],
     sets: Sets = None,
 ) -> None:
     """Erase listeners from every version and stored output, for good."""

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from mcta_tasks.ids import clean_id
+
 if TYPE_CHECKING:
     from mcta_tasks.settings import Settings
 
@@ -15,6 +17,11 @@ def day_option(name: str, help: str) -> Any:
     return typer.Option(name, parser=date.fromisoformat, metavar="YYYY-MM-DD", help=help)
 
 
+def id_argument(metavar: str, help: str) -> Any:
+    return typer.Argument(parser=clean_id, metavar=metavar, help=help)
+
+
+User = Annotated[str, id_argument("USER", "The listener's id.")]
 Logs = Annotated[
     str | None,
     typer.Argument(metavar="[LOGS]", help="A file, a folder or s3://bucket/prefix. By default, logs.path."),

@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 from mcta_tasks.cli.lists import database
-from mcta_tasks.cli.options import Json, Sets, print_json, print_table, printable
+from mcta_tasks.cli.options import Json, Sets, id_argument, print_json, print_table, printable
 
 app = typer.Typer()
 
 FAILURES_SHOWN = 3
-TrackIds = Annotated[list[str], typer.Argument(metavar="TRACK...", help="Ids of tracks, as in the lists.")]
+TrackIds = Annotated[list[str], id_argument("TRACK...", "Ids of tracks, as in the lists.")]
 
 
 @app.command(epilog="Example: mcta versions --json")
@@ -43,7 +43,7 @@ def versions(as_json: Json = False, sets: Sets = None) -> None:
     else:
         print(NothingPublished())
     for failure in list_failures(db, FAILURES_SHOWN):
-        typer.echo(printable(f"The run as of {failure.as_of} failed. {failure.message}"), err=as_json)
+        typer.echo(printable(f"{failure} failed. {failure.message}"), err=as_json)
     if is_on_hold(db):
         typer.echo("A hold is on: nothing newer goes live until `mcta promote`.", err=as_json)
 

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from mcta_tasks.demo.processes import Processes, supervised
 from mcta_tasks.errors import MctaError
+from mcta_tasks.permissions import make_folder
 from mcta_tasks.settings import Settings
 from mcta_tasks.shipped_files import SHIPPED
 
@@ -30,7 +31,8 @@ SERVICES = {"api-server": [], "dag-processor": [], "scheduler": ["--skip-serve-l
 def airflow_home(settings: Settings) -> Path:
     """Only its owner may enter, since it holds the password, Airflow's keys and the connections."""
     home = settings.home / "airflow"
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(settings.home)
+    home.mkdir(mode=0o700, exist_ok=True)
     return home
 
 

@@ -15,6 +15,7 @@ from mcta_tasks.demo.local_airflow import airflow_environment, migrate, only_one
 from mcta_tasks.demo.logs import write_demo_logs
 from mcta_tasks.demo.processes import supervised
 from mcta_tasks.errors import MctaError
+from mcta_tasks.permissions import make_folder
 from mcta_tasks.settings import Settings
 from mcta_tasks.shipped_files import SHIPPED
 from mcta_tasks.store import open_place
@@ -34,7 +35,7 @@ def place_demo_logs(url: str, today: date) -> int:
 
 def run_demo(home: Path, today: date) -> Iterator[str]:
     """Yields each stage as it is done."""
-    home.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(home.parent)
     with only_one(home.with_suffix(".lock"), f"A demo is already running in {home}."):
         _empty(home)
         write_demo_logs(home, today)
@@ -58,7 +59,7 @@ def _empty(home: Path) -> None:
             raise MctaError(f"{home} was not made by the demo. Move it, or choose another MCTA_HOME.")
         with only_one(home / "airflow" / "running.lock", f"Stop the Airflow that is running on {home}."):
             shutil.rmtree(home)
-    home.mkdir()
+    make_folder(home)
     (home / MARK).touch()
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import partial
 
 import polars as pl
 
@@ -15,6 +16,7 @@ from mcta_tasks.evaluation.scores import Scores, score_lists
 from mcta_tasks.evaluation.shared_labels import SharedLabels, shared_labels
 from mcta_tasks.evaluation.split import K, Split, split_at
 from mcta_tasks.pipeline import results
+from mcta_tasks.pipeline.repair import repairing
 from mcta_tasks.pipeline.run import Run, start_run
 from mcta_tasks.pipeline.walk import build
 from mcta_tasks.settings import Settings
@@ -43,10 +45,14 @@ class Bench:
 
     def __init__(self, settings: Settings, today: date, progress: Callable[[str], None]) -> None:
         self.settings, self.today, self.progress = settings, today, progress
-        run = start_run(settings, None, today)
-        self.events, self.catalogue = results.read_events(run), _catalogue(run)
+        run = repairing(settings, self._read)
         self.last_date = run.as_of - timedelta(settings.evaluation.days)
         """The last as-of date that leaves enough later days."""
+
+    def _read(self) -> Run:
+        run = start_run(self.settings, None, self.today)
+        self.events, self.catalogue = results.read_events(run), _catalogue(run)
+        return run
 
     def evaluate(self, entries: Sequence[Entry], dates: Sequence[date]) -> Outcome:
         outcome = Outcome(entries)
@@ -57,7 +63,7 @@ class Bench:
                 self.progress(f"Scoring {entry.name} as of {as_of}")
                 earlier = outcome.scores.pop(entry.name, None)
                 try:
-                    scores = self._score(entry, split)
+                    scores = repairing(self.settings, partial(self._score, entry, split))
                     outcome.scores[entry.name] = earlier + scores if earlier else scores
                 except CannotRun as error:
                     outcome.not_run[entry.name] = str(error)

@@ -1,7 +1,8 @@
 """One file's events, with every row accounted for."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -10,7 +11,7 @@ from mcta_tasks.logs.duplicates import equal_rows_before, with_repeats
 from mcta_tasks.logs.files import is_clutter, is_export_part, is_side_file
 from mcta_tasks.logs.formats import ROW, Cells, Reader, inside, tables_in
 from mcta_tasks.logs.listeners import listener_of
-from mcta_tasks.logs.reasons import FAULTS, Reason
+from mcta_tasks.logs.reasons import FAULTS, FEWEST_ROWS, WIDESPREAD, Reason
 from mcta_tasks.logs.rows import REASON, Rows, log_roles, read_rows, wanted_in_logs, with_partitions
 from mcta_tasks.settings.logs import Logs
 from mcta_tasks.store import File, list_files
@@ -18,7 +19,7 @@ from mcta_tasks.tables import LEFT_OUT, LOG, NAMES, POSTS, TRACKS
 
 __all__ = ["FAULTS", "VERSION", "ParsedLog", "Reason", "read_log"]
 
-VERSION = 1
+VERSION = 2
 """Raise it whenever the same file would give another result: results are cached by it."""
 NO_NAMES, NONE_LEFT_OUT = NAMES.empty(), LEFT_OUT.empty()
 
@@ -36,6 +37,8 @@ class ParsedLog:
     """The names given to personal exports."""
     passed_over: tuple[str, ...] = ()
     """The file, or those of its members, that turned out not to be logs."""
+    addresses: dict[str, int] = field(default_factory=dict)
+    """By ISO date, the rows whose id is an e-mail or IP address."""
 
 
 def read_log(file: File, settings: Logs) -> ParsedLog:
@@ -59,6 +62,7 @@ def read_log(file: File, settings: Logs) -> ParsedLog:
         tuple((table.format, table.columns) for table in tables),
         tuple(sorted({t.listener for t in tables if t.listener and (events["user_id"] == t.listener).any()})),
         tuple(passed_over),
+        _addresses(frames),
     )
 
 
@@ -79,12 +83,22 @@ def _read_table(file: File, member: str, read: Reader, settings: Logs) -> Rows |
         if not cells.header and cells.frame.is_empty():
             return None
         try:
-            return read_rows(cells, settings, listener_of(file, member))
+            return _with_malformed(read_rows(cells, settings, listener_of(file, member)), cells)
         except MissingColumn:
             alone = not member and (settings.path or "").endswith(file.name)
             if not alone and (is_side_file(path) or _is_side_table(path, cells, settings)):
                 return None
             raise
+
+
+def _with_malformed(rows: Rows, cells: Cells) -> Rows:
+    """A rare one is left out. Many mean that the others may be misread too."""
+    if not cells.malformed:
+        return rows
+    cells.refuse_malformed(min(WIDESPREAD * max(len(cells.frame), FEWEST_ROWS), len(cells.frame)))
+    numbers = pl.DataFrame({ROW: list(cells.malformed)}, {ROW: pl.UInt32})
+    malformed = numbers.with_columns(reason=pl.lit(Reason.malformed.value, REASON))
+    return replace(rows, frame=pl.concat([rows.frame, malformed], how="diagonal").sort(ROW))
 
 
 def _is_side_table(path: str, cells: Cells, settings: Logs) -> bool:
@@ -139,6 +153,11 @@ def _sift(frames: list[pl.DataFrame]) -> tuple[pl.DataFrame, pl.DataFrame]:
         gone.append(events.filter(earlier > 0).select(ROW, reason=pl.lit(Reason.duplicate.value)))
         events = events.filter(earlier == 0)
     return events, pl.concat(gone).rename({ROW: "row"}).sort("row") if gone else NONE_LEFT_OUT
+
+
+def _addresses(frames: list[pl.DataFrame]) -> dict[str, int]:
+    times = (f.filter(reason=Reason.identifying_id.value)["timestamp"] for f in frames if "reason" in f)
+    return dict(Counter(day for some in times for day in some.dt.to_string("%F").drop_nulls()))
 
 
 def _names(events: pl.DataFrame) -> pl.DataFrame:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import polars as pl
 
+from mcta_tasks.ids import CONTROLS
 from mcta_tasks.logs.columns import as_text
 from mcta_tasks.logs.formats import Unreadable, limits
 
@@ -57,7 +58,8 @@ def _by_value(column: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl
 
 
 def _clean_text(values: pl.Series) -> pl.Series:
-    spaced = values.str.replace_all(r"[\p{Cc}\u{FEFF}]+", " ")
+    """`clean_id`, for a column."""
+    spaced = values.str.replace_all(CONTROLS.pattern, " ")
     return spaced.str.strip_chars().str.normalize("NFC").replace(["", "\\N"], None)
 
 

@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 class Reason(StrEnum):
     """A row is counted under the first that applies."""
 
+    malformed = auto()
     identifying_id = auto()
     not_music = auto()
     private = auto()
@@ -22,6 +23,7 @@ class Reason(StrEnum):
 
 FAULTS = frozenset(
     {
+        Reason.malformed,
         Reason.identifying_id,
         Reason.no_id,
         Reason.bad_time,
@@ -32,7 +34,11 @@ FAULTS = frozenset(
 )
 """The reasons that mean a broken row. The others are expected in a healthy log."""
 
+# A fault in more than this share of a file's rows is widespread. A tiny file counts as one of so many.
+WIDESPREAD, FEWEST_ROWS = 0.1, 50
+
 ADVICE: dict[str, str] = {
+    Reason.malformed: "The row has too many fields, a stray quote or broken JSON.",
     Reason.identifying_id: "An id is an e-mail or IP address. Replace such ids with opaque ones.",
     Reason.not_music: "These are podcasts and audiobooks.",
     Reason.private: "These were played in a private session.",

@@ -1,7 +1,7 @@
 """One table's cells as rows that are events, or that say why they are not."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 from urllib.parse import unquote
 
@@ -56,7 +56,7 @@ def with_partitions(cells: Cells, path: str) -> Cells:
     columns = [
         pl.lit(value, pl.String).alias(name) for name, value in added.items() if fold(name) not in present
     ]
-    return Cells(cells.frame.with_columns(columns), cells.header) if columns else cells
+    return replace(cells, frame=cells.frame.with_columns(columns)) if columns else cells
 
 
 def read_rows(cells: Cells, settings: Logs, owner: str) -> Rows:

@@ -25,6 +25,7 @@ def read_tables(
                     table = cells(wanted)
                     if not table.header:
                         raise Unreadable("it is empty. Export it again.")
+                    table.refuse_malformed()
                     frames.append(read(table))
     if not frames:
         raise MctaError(f"There is no table in {url}. Check the path.")

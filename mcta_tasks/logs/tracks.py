@@ -29,7 +29,8 @@ def read_tracks(url: str, settings: Logs) -> pl.DataFrame:
             if "track_id" in roles
             else ids_from_names(artist, title)
         )
-        columns = [ids, title, artist, labels, _availability(available, cells.frame[ROW])]
+        stated = _availability(available, cells.frame[ROW]) if "available" in roles else available.cast(bool)
+        columns = [ids, title, artist, labels, stated]
         return pl.DataFrame(dict(zip(TRACKS.schema, columns, strict=True)))
 
     label = pl.element().str.strip_chars()
@@ -40,7 +41,7 @@ def read_tracks(url: str, settings: Logs) -> pl.DataFrame:
         .agg(
             pl.col("title", "artist").first(ignore_nulls=True),
             pl.col("labels").str.join("|"),
-            pl.all("available"),
+            pl.col("available").min(),
         )
         .with_columns(
             pl.col("labels").str.split("|").list.eval(label.filter(label != "").unique(maintain_order=True))
@@ -49,9 +50,9 @@ def read_tracks(url: str, settings: Logs) -> pl.DataFrame:
 
 
 def _availability(text: pl.Series, rows: pl.Series) -> pl.Series:
-    words = text.str.normalize("NFKC").str.to_lowercase().fill_null("true")
-    if len(unknown := rows.filter(~words.is_in(YES + NO))):
+    words = text.str.normalize("NFKC").str.to_lowercase()
+    if len(unknown := rows.filter(~words.is_in(YES + NO).fill_null(True))):
         raise Unreadable(
             f"row {unknown[0]:,}: {text.name} is neither true nor false. Write one, or leave it empty."
         )
-    return words.is_in(YES)
+    return words.is_in(YES).fill_null(True)

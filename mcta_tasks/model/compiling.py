@@ -14,6 +14,7 @@ from numba import config, njit
 from numba.core import caching
 
 PACKAGE = Path(__file__).parents[1]
+CHECKED = bool(config.BOUNDSCHECK)  # type: ignore[attr-defined]
 IMPORTED = re.compile(r"^from mcta_tasks\.([\w.]+) import", re.MULTILINE)
 
 
@@ -52,7 +53,7 @@ class _Files(caching.CompileResultCacheImpl):
 
     def get_filename_base(self, name: str, flags: str) -> str:
         """Numba watches only a kernel's own file, though the kernels and constants of others are built in."""
-        return super().get_filename_base(f"{name}-{self._stamp}{'-checked' * bool(config.BOUNDSCHECK)}", flags)
+        return super().get_filename_base(f"{name}-{self._stamp}{'-checked' * CHECKED}", flags)
 
 
 class _Cache(caching.FunctionCache):

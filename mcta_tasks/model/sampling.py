@@ -19,11 +19,15 @@ def listener_hashes(user_ids: pl.Series) -> Array:
 
 
 def stir(numbers: Array) -> Array:
-    """Evenly spread 32-bit hashes of 64-bit numbers (SplitMix64's finaliser)."""
+    """Evenly spread 32-bit hashes of 64-bit numbers."""
+    return (mix(numbers) >> 32).astype(np.uint32)
+
+
+def mix(numbers: Array) -> Array:
+    """SplitMix64's finaliser, less its last shift."""
     x = numbers.astype(np.uint64)
     x = (x ^ x >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ x >> 27) * np.uint64(0x94D049BB133111EB)
-    return (x >> 32).astype(np.uint32)
+    return (x ^ x >> 27) * np.uint64(0x94D049BB133111EB)
 
 
 @kernel

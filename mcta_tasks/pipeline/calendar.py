@@ -1,7 +1,8 @@
-"""Which earlier dates a run builds on. They follow from the logs alone, never from what was run before."""
+"""Which dates a run builds on. They follow from the logs alone, never from what was run before."""
 
 from collections.abc import Mapping
 from datetime import date, timedelta
+from statistics import median_high
 
 # Monday's models serve the week only if they saw most of what there is, and are worth saving.
 MONDAY_SHARE = 0.75
@@ -10,6 +11,19 @@ FEWEST_WEEKLY_EVENTS = 50_000
 TRAINING_SHARE = 0.25
 FEWEST_LABELS = 3_000
 ENOUGH_LABELS = 300_000
+# A feed leaves a few events past its last day: from just after midnight, or by a wrong clock.
+STRAYS_SHARE, FEW_STRAYS = 0.02, 10
+
+
+def are_strays(events: int, usual: float) -> bool:
+    return events <= max(STRAYS_SHARE * usual, min(FEW_STRAYS, usual / 10))
+
+
+def last_day(days: Mapping[date, int], today: date) -> date:
+    """The last day up to today that has more than strays."""
+    latest = sorted((day for day in days if day <= today), reverse=True)[:28]
+    usual = median_high(days[day] for day in latest) if latest else 0
+    return next((day for day in latest if not are_strays(days[day], usual)), today)
 
 
 def model_day(days: Mapping[date, int], as_of: date) -> date:

@@ -7,7 +7,6 @@ The database is imported where it is used, since workers need only the store.
 
 import re
 import secrets
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,6 +15,8 @@ from hashlib import blake2b
 import polars as pl
 
 from mcta_tasks.errors import Unavailable
+from mcta_tasks.ids import clean_id
+from mcta_tasks.permissions import IN_A_HOME, close_folder
 from mcta_tasks.settings import Settings
 from mcta_tasks.store import File, Place, open_place
 from mcta_tasks.store.format import check_format
@@ -52,6 +53,7 @@ def load_erasures(settings: Settings) -> Erasures:
     from mcta_tasks.serving.takedowns import erasure_digests
 
     store = open_place(settings.store_url)
+    close_folder(settings.home, IN_A_HOME)
     check_format(store)
     return _record(store, erasure_digests(Database(settings.database_url)))
 
@@ -64,12 +66,18 @@ def stored_erasures(store: Place) -> Erasures:
 def forget(settings: Settings, user_ids: Iterable[str]) -> int:
     """Erase these listeners for good, and say how many of them some version had."""
     from mcta_tasks.serving.database import Database
-    from mcta_tasks.serving.takedowns import erase
+    from mcta_tasks.serving.takedowns import erase, has_listener
 
     key = min(_keys(load_erasures(settings).digests), default=secrets.token_hex(16))
-    digests = {_digest(key, unicodedata.normalize("NFC", user.strip())) for user in user_ids}
-    store = open_place(settings.store_url)
-    found = erase(Database(settings.database_url), _record(store, digests).digests, forgotten)
+    db, store, users = (
+        Database(settings.database_url),
+        open_place(settings.store_url),
+        set(map(clean_id, user_ids)),
+    )
+    # The logs' 7.0 was read as 7, unless they have other fractions.
+    users |= {user[:-2] for user in users if re.fullmatch(r"\d+\.0", user) and not has_listener(db, user)}
+    digests = {_digest(key, user) for user in users}
+    found = erase(db, _record(store, digests).digests, forgotten)
     _sweep(store)
     return found
 

@@ -14,6 +14,7 @@ from mcta_tasks.model.merging import Merged
 from mcta_tasks.model.points import Points
 from mcta_tasks.model.popularity import PARTS
 from mcta_tasks.model.scores import PLAY, Events, Pairs, pair_rows
+from mcta_tasks.model.standing import standing_needed
 from mcta_tasks.model.together import Neighbours
 from mcta_tasks.pipeline.run import Run
 from mcta_tasks.ranking.forest import Forest, forest_of
@@ -82,14 +83,22 @@ def read_neighbours(run: Run) -> Neighbours:
 
 
 def read_popularity(run: Run) -> pl.DataFrame:
-    """The chunks' tallies added up, with a row for every track."""
-    total = np.zeros((count_tracks(run), len(tables.TALLIED)), np.int64)
+    """The voters' tallies added up, with a row for every track."""
+    total, needed = np.zeros((count_tracks(run), len(tables.TALLIED)), np.int64), voting_days(run)
     for chunk in range(run.chunks):
-        tallies = run.read(tables.TALLIES, chunk).to_numpy()
-        track = tallies[:, 0]
-        total[track, :-1] += tallies[:, 1:-1]
-        total[track, -1] = np.maximum(total[track, -1], tallies[:, -1])  # the age is not a count
+        voted = run.read(tables.TALLIES, chunk).filter(pl.col("standing") >= needed)
+        for part in voted.partition_by("standing", include_key=False):
+            tallies = part.to_numpy()
+            track = tallies[:, 0]
+            total[track, :-1] += tallies[:, 1:-1]
+            total[track, -1] = np.maximum(total[track, -1], tallies[:, -1])  # the age is not a count
     return pl.DataFrame(total / PARTS, schema=list(tables.TALLIED), orient="row")
+
+
+def voting_days(run: Run) -> int:
+    """The active days that give a listener a say in other people's lists."""
+    active = column(run.read(tables.LISTENERS, columns=["active_days"]), "active_days")
+    return standing_needed(active) if run.settings.score.screen_accounts else 1
 
 
 def count_tracks(run: Run) -> int:
@@ -103,20 +112,18 @@ def count_listeners(run: Run) -> int:
 def sample_share(run: Run) -> float:
     """The share of listeners who hold enough sightings of the catalogue."""
     tracks = run.read(tables.TALLIES, columns=["track"])["track"].n_unique()
-    events = int(run.read(tables.DAYS)["events"].sum())
+    events = int(run.read(tables.DAYS)["hours"].arr.sum().sum())
     return run.share * min(1.0, max(SAMPLE_EVENTS, SAMPLE_EVENTS_PER_TRACK * tracks) / max(1, events))
 
 
 def voters(run: Run, share: float = 1.0) -> Iterator[tuple[int, pl.DataFrame, Array]]:
     """Each chunk that the sample touches, its listeners, and which of them are voters in the sample."""
+    needed = voting_days(run)
     for chunk in range(run.chunks):
         if run.hashes(chunk)[0] < share * tables.HASHES:
             listeners = run.read(tables.LISTENERS, chunk)
-            yield (
-                chunk,
-                listeners,
-                column(listeners, "voter") & (column(listeners, "hash") < share * tables.HASHES),
-            )
+            sampled = column(listeners, "hash") < share * tables.HASHES
+            yield chunk, listeners, sampled & (column(listeners, "active_days") >= needed)
 
 
 def read_listeners(run: Run, chunk: int) -> Listeners:

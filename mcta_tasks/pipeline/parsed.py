@@ -11,7 +11,7 @@ import polars as pl
 
 from mcta_tasks.logs.duplicates import TO_THE_MINUTE, known_to_the_second
 from mcta_tasks.model.arrays import Array, Ragged, grouped, owners_of, starts_of
-from mcta_tasks.model.sampling import fingerprints, listener_hashes
+from mcta_tasks.model.sampling import fingerprints, listener_hashes, mix
 from mcta_tasks.tables import EVENT, LOG, TIME
 
 # `track` is the fingerprint of the track's id, and `ms` counts from 1970.
@@ -32,6 +32,20 @@ def pack_log(events: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     log = pl.DataFrame({"user_id": user_ids, "hash": hashes, "events": Ragged(starts, records).packed()})
     heard = pl.DataFrame({"track_id": track_ids, "first": pl.Series(first).cast(TIME)})
     return log[np.argsort(hashes, kind="stable")], heard
+
+
+def digests_of(log: pl.DataFrame, names: pl.DataFrame) -> dict[str, int]:
+    """For each ISO date, a sum of hashes of its events and names, which no order or split of rows changes."""
+    starts, records = Ragged.unpacked(log["events"], RECORD)
+    hashes = np.repeat(fingerprints(log["user_id"]), np.diff(starts))
+    for name in ("track", "ms", "repeat", "event"):
+        hashes = mix(hashes + records[name].astype(np.uint64))
+    spelt = names.select(pl.concat_str(pl.col(pl.String).fill_null(""), separator="\0")).to_series()
+    days = np.concatenate([records["ms"], names["first"].to_physical()]) // 86_400_000
+    first = days.min() if len(days) else 0
+    sums = np.zeros(days.max(initial=first) - first + 1, np.uint64)
+    np.add.at(sums, days - first, np.concatenate([hashes, mix(fingerprints(spelt))]))
+    return {str(np.datetime64(int(first + n), "D")): int(sums[n]) for n in np.flatnonzero(sums)}
 
 
 def unpack_log(

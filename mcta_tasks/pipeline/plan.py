@@ -25,7 +25,7 @@ class Step:
 STEPS = {
     step.name: step
     for step in (
-        Step("ingest", "Read the logs", (), (tables.TRACK_IDS,), ("exclude",)),
+        Step("ingest", "Read the logs", (), (tables.TRACK_IDS,), ("exclude",), version=2),
         Step(
             "score",
             "Score each listener's tracks",

@@ -1,21 +1,34 @@
 """From logs to a served version: build, load aside, judge, move the pointer, prune."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
+from typing import Any
 
-from mcta_tasks.errors import GateFailed, MctaError
+from mcta_tasks.errors import Held, MctaError
 from mcta_tasks.pipeline.erasure import enforce, forgotten
 from mcta_tasks.pipeline.frozen import freeze
+from mcta_tasks.pipeline.gates.days import FEWEST_LISTENERS
+from mcta_tasks.pipeline.gates.figures import figures_of
 from mcta_tasks.pipeline.gates.judge import failures_in
-from mcta_tasks.pipeline.plan import STEPS
+from mcta_tasks.pipeline.plan import SECTIONS, STEPS
 from mcta_tasks.pipeline.pruning import prune
+from mcta_tasks.pipeline.repair import repairing
 from mcta_tasks.pipeline.report import recording_failure, report_of, warnings_in
 from mcta_tasks.pipeline.reservations import release, reserve
-from mcta_tasks.pipeline.run import Run, start_run
+from mcta_tasks.pipeline.run import Run, refuse_future, start_run
 from mcta_tasks.pipeline.walk import build
 from mcta_tasks.serving.database import Database
-from mcta_tasks.serving.versions import Version, find_version, go_live, hold_back, update_report
+from mcta_tasks.serving.versions import (
+    Outcome,
+    Version,
+    current_version,
+    find_version,
+    go_live,
+    hold_back,
+    list_versions,
+    update_report,
+)
 from mcta_tasks.settings import Settings
 from mcta_tasks.store.keys import key_of
 
@@ -36,15 +49,20 @@ class Published:
 def run_day(
     settings: Settings, as_of: date | None, today: date, waivers: Mapping[str, str] | None = None
 ) -> Published:
-    return publish(begin(settings, as_of, today, waivers))
+    refuse_future(as_of or today, today)
+    with recording_failure(settings, as_of) as attempt:
+        return repairing(settings, lambda: publish(attempt.of(begin(settings, as_of, today, waivers))))
 
 
 def begin(
     settings: Settings, as_of: date | None, today: date, waivers: Mapping[str, str] | None = None
 ) -> Run:
     enforce(settings)
-    with recording_failure(settings, as_of):
-        run = freeze(start_run(settings, as_of, today, waivers))
+    current = current_version(Database(settings.database_url))
+    # A service's lists were up to date when they were made, and an old export's were not.
+    live = bool(current and current.listeners >= FEWEST_LISTENERS and current.was_fresh)
+    run = start_run(settings, as_of, today, waivers, live)
+    run = freeze(replace(run, occasion=replace(run.occasion, served=current.as_of if current else None)))
     reserve(settings, run.folders)
     return run
 
@@ -52,24 +70,21 @@ def begin(
 def publish(run: Run) -> Published:
     """Safe to repeat: a run has one version, and one that was rolled back stays so."""
     settings, db = run.settings, Database(run.settings.database_url)
-    key = key_of([run.job(name).key for name in STEPS], settings.artists.tracks)
-    with recording_failure(settings, run.as_of, run):
-        build(run, *STEPS)
-        report = report_of(run)
-        version = find_version(db, key) or _stage(db, run, key, report)
-        if unjudged := version.state in ("staged", "held"):
-            from mcta_tasks.pipeline.review import review
-
-            report["gates"] += review(db, run, version)
-            update_report(db, version, report)
-    if unjudged and (failures := failures_in(report["gates"])):
-        hold_back(db, version, failures)
-        raise GateFailed(
-            f"The last gate held back {version}, so listeners keep their lists.\n{failures}\n"
-            f"To serve it anyway: mcta promote {version.number}"
-        )
-    outcome, warnings = go_live(db, version), warnings_in(report["gates"])
-    version = find_version(db, key) or version
+    # An erasure makes other lists, but does not make a bad day good.
+    inputs = key_of(run.as_of, run.digests, run.tracks_file and run.tracks_file.digest, _shaping(settings))
+    key = key_of([run.job(name).key for name in STEPS], settings.artists.tracks, run.erasures)
+    build(run, *STEPS)
+    chart = figures_of(run.job("chart"))["chart"]
+    report: dict[str, Any] = report_of(run) | {
+        "inputs": inputs,
+        "days": {str(day): run.digests[str(day)] for day in run.days},
+        "catalogue": {"in_the_tracks_file": chart["listed"], "with_availability": chart["with_availability"]},
+    }
+    undone = [v for v in list_versions(db) if v.state == "rolled_back" and v.as_of == run.as_of]
+    version = next((v for v in undone if v.report.get("inputs", inputs) == inputs), None)
+    version = version or find_version(db, key) or _stage(db, run, key, report)
+    outcome, warnings = _judge_and_serve(db, run, version, report)
+    version = find_version(db, version.run) or version
     try:
         release(settings, run.folders)
         prune(settings)
@@ -85,6 +100,32 @@ def publish(run: Run) -> Published:
         warnings,
         report["notes"],
     )
+
+
+def _judge_and_serve(
+    db: Database, run: Run, version: Version, report: dict[str, Any]
+) -> tuple[Outcome, list[str]]:
+    """The outcome and the warnings. If another version becomes current meanwhile, it judges again."""
+    current, gates = current_version(db), report["gates"]
+    displaces = not version.current and (not current or current.as_of <= version.as_of)
+    if version.state in ("staged", "held") or (version.state == "published" and displaces):
+        from mcta_tasks.pipeline.review import review
+
+        gates = gates + review(db, run, version, report)
+        update_report(db, version, report | {"gates": gates})
+        if failures := failures_in(gates):
+            hold_back(db, version, failures)
+            raise Held(
+                f"The last gate held back {version}, so listeners keep their lists.\n{failures}\n"
+                f"To serve it anyway: mcta promote {version.number}"
+            )
+    outcome = go_live(db, version, lambda now: (now and now.number) == (current and current.number))
+    return (outcome, warnings_in(gates)) if outcome else _judge_and_serve(db, run, version, report)
+
+
+def _shaping(settings: Settings) -> dict[str, Any]:
+    """Files that are left out show in the digests, and a date only counts if it had events."""
+    return settings.model_dump(include=SECTIONS, exclude={"exclude": {"files", "dates"}})
 
 
 def _stage(db: Database, run: Run, key: str, report: dict) -> Version:

@@ -1,13 +1,12 @@
 """Published lists scored against the day on which they were served, beside two simple rivals."""
 
-from datetime import date
-
 import numpy as np
 import polars as pl
 
 from mcta_tasks import tables
 from mcta_tasks.model.measures import HIT_EVENTS, per_listener
 from mcta_tasks.pipeline.run import Run
+from mcta_tasks.pipeline.sample import Sample
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.frames import sample_lists
 from mcta_tasks.serving.history import Quality
@@ -15,23 +14,17 @@ from mcta_tasks.serving.versions import Version
 
 K = 10
 HALF_LIFE_DAYS = 14
-SAMPLE = 2_000
 # A rival's chart goes this deep, to have K tracks that a listener has not heard.
 DEPTH = 300
 PAIR = ["user_id", "track_id"]
 
 
-def sample_of(run: Run) -> pl.DataFrame:
-    """The listeners with the lowest hashes, who are much the same from day to day."""
-    chunks: list[pl.DataFrame] = []
-    while len(chunks) < run.chunks and sum(map(len, chunks)) < SAMPLE:
-        chunks.append(run.read(tables.LISTENERS, len(chunks)).with_columns(chunk=len(chunks)))
-    return pl.concat(chunks).head(SAMPLE)
-
-
-def score_version(db: Database, run: Run, version: Version, sample: pl.DataFrame) -> list[Quality]:
+def score_version(db: Database, run: Run, version: Version, sample: Sample) -> list[Quality]:
     """`run` is a later one, whose events include the version's day."""
-    heard, later = _heard_and_later(_events(run, sample, version.as_of))
+    days = pl.col("age") - (run.as_of - version.as_of).days
+    heard, later = _heard_and_later(
+        sample.events.select("event", user_id="user", track_id="track", days=days)
+    )
     active, played = later.select("user_id").unique(), heard.filter(pl.col("weight") > 0)
     popular = active.join(_chart(played, pl.len()), how="cross")
     trending = active.join(_chart(played, pl.col("weight").clip(0, 1).sum()), how="cross")
@@ -41,7 +34,10 @@ def score_version(db: Database, run: Run, version: Version, sample: pl.DataFrame
     )
     fillers = new_popular.with_columns(weight=-1 / pl.col("weight"))  # below every track of their own
     history = pl.concat([heard.filter(pl.col("weight") > 0), fillers])
-    served = sample_lists(db, version, active["user_id"])
+    served = sample_lists(db, version, sample.user_ids[active["user_id"]]).with_columns(
+        _numbered("user_id", sample.user_ids, pl.Int64),
+        _numbered("track_id", run.read(tables.TRACK_IDS)["track_id"], pl.Int32),
+    )
     tasks = {
         "all": (later, served.filter(list="for_you"), _ranked(history), _ranked(trending)),
         "new": (new_later, served.filter(list="discover"), _ranked(new_popular), _ranked(new_trending)),
@@ -54,25 +50,8 @@ def score_version(db: Database, run: Run, version: Version, sample: pl.DataFrame
     return scores
 
 
-def _events(run: Run, sample: pl.DataFrame, day: date) -> pl.DataFrame:
-    """The sample's events, with their age in days at the start of `day`."""
-    track_ids, frames = run.read(tables.TRACK_IDS)["track_id"], []
-    for (chunk,), listeners in sample.group_by("chunk"):
-        counts, pairs = listeners["events"].to_numpy(), listeners["pairs"].to_numpy()
-        events, user = (
-            run.read(tables.EVENTS, chunk).head(counts.sum()),
-            np.arange(len(counts)).repeat(counts),
-        )
-        track = run.read(tables.SCORES, chunk, ["track"])["track"]
-        frames.append(
-            events.select(
-                listeners["user_id"][user],
-                track_ids[track[(pairs.cumsum() - pairs)[user] + events["pair"].to_numpy()]],
-                "event",
-                days=pl.col("age") / 86_400 - (run.as_of - day).days,
-            )
-        )
-    return pl.concat(frames)
+def _numbered(name: str, ids: pl.Series, kind: type[pl.DataType]) -> pl.Expr:
+    return pl.col(name).replace_strict(ids, np.arange(len(ids)), default=-1, return_dtype=kind)
 
 
 def _heard_and_later(events: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -1,17 +1,22 @@
 """What a run did, for the Runs page. It names no listener."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
-from mcta_tasks.errors import GateFailed, MctaError
+from mcta_tasks.errors import GateFailed, Held, MctaError
+from mcta_tasks.logs.reasons import FAULTS
 from mcta_tasks.pipeline.gates.judge import Verdict, describe, verdicts_of
 from mcta_tasks.pipeline.plan import STEPS
 from mcta_tasks.pipeline.run import Run
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.history import record_failure
 from mcta_tasks.settings import Settings
+
+NO_REPORT: dict[str, Any] = {"steps": [], "gates": [], "notes": []}
 
 
 def report_of(run: Run) -> dict[str, Any]:
@@ -34,6 +39,9 @@ def report_of(run: Run) -> dict[str, Any]:
             "`discover` is empty: it offers what only others have played, and there is one listener."
         )
     notes += [f"The check {name} was waived: {reason}" for name, reason in run.waivers.items()]
+    left_out = sum((Counter(source.left_out) for source in run.past_sources), Counter[str]())
+    if broken := ", ".join(f"{rows:,} as {why}" for why, rows in left_out.items() if why in FAULTS):
+        notes.append(f"Broken rows were left out: {broken}. `mcta inspect` says where they are.")
     return {"run": run.id, "steps": steps, "gates": gates, "notes": notes}
 
 
@@ -41,14 +49,32 @@ def warnings_in(verdicts: Iterable[Verdict]) -> list[str]:
     return [describe(verdict) for verdict in verdicts if verdict["verdict"] in ("warned", "waived")]
 
 
+@dataclass
+class Attempt:
+    """What is known of a run so far."""
+
+    as_of: date | None = None
+    run: Run | None = None
+
+    def of(self, run: Run) -> Run:
+        self.as_of, self.run = run.as_of, run
+        return run
+
+
 @contextmanager
-def recording_failure(settings: Settings, as_of: date | None, run: Run | None = None) -> Iterator[None]:
+def recording_failure(settings: Settings, as_of: date | None = None) -> Iterator[Attempt]:
+    attempt = Attempt(as_of)
     try:
-        yield
-    except MctaError as error:
+        yield attempt
+    except Held:
+        raise  # its version says so
+    except Exception as error:
+        # An unforeseen error's own words may quote a listener.
+        unforeseen = (
+            f"It ended in an unforeseen {type(error).__name__}. The run's own output has the details."
+        )
         with suppress(MctaError, OSError):  # the database may be what failed
-            if as_of:
-                gated = run and isinstance(error, GateFailed)
-                report = report_of(run) if run and gated else {"steps": [], "gates": [], "notes": []}
-                record_failure(Database(settings.database_url), as_of, str(error), report)
+            report = report_of(attempt.run) if attempt.run and isinstance(error, GateFailed) else None
+            message = str(error) if isinstance(error, MctaError | OSError) else unforeseen
+            record_failure(Database(settings.database_url), attempt.as_of, message, report or NO_REPORT)
         raise

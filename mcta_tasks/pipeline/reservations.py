@@ -3,7 +3,6 @@
 Each side writes its own notice before it looks for the other's, so at least one of them sees the other.
 """
 
-import json
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -11,6 +10,7 @@ from typing import Any
 
 from mcta_tasks.settings import Settings
 from mcta_tasks.store import open_place
+from mcta_tasks.store.checked import as_json, read_json
 from mcta_tasks.store.keys import key_of
 
 RESERVED, PRUNING = "reserved", "pruning"
@@ -20,7 +20,7 @@ LASTS_SECONDS = 2 * 86_400
 
 def reserve(settings: Settings, folders: list[str]) -> None:
     store = open_place(settings.store_url)
-    store.write(_name(folders), json.dumps(folders).encode())
+    store.write(_name(folders), as_json({"folders": folders}))
     with suppress(FileNotFoundError):
         store.read(PRUNING)
         with _lock(settings):  # wait for a pruning that began too early to see this reservation
@@ -40,8 +40,7 @@ def reservations_closed(settings: Settings) -> Iterator[set[str]]:
         for file in store.files(RESERVED):
             if file.modified < time.time() - LASTS_SECONDS:
                 store.delete([file.name])
-            with suppress(FileNotFoundError, ValueError):
-                folders.update(json.loads(store.read(file.name)))
+            folders.update((read_json(store, file.name) or {}).get("folders", ()))
         yield folders
         store.delete([PRUNING])
 

@@ -15,8 +15,8 @@ from mcta_tasks.serving.edition import FULL_SCORE
 def read_events(run: Run) -> pl.DataFrame:
     """Every event in the run's files, later ones too."""
     sources = [source for source in run.sources if source.days]
-    track_ids = run.scan_sources(sources, "names").select("track_id").unique().collect()["track_id"]
-    listeners, log = unpack_log(run.scan_log(sources).collect(), run.settings.exclude.dates)
+    track_ids = run.read_names(sources, "track_id")["track_id"].unique()
+    listeners, log = unpack_log(run.read_log(sources), run.settings.exclude.dates)
     ids = listeners["user_id"][owners_of(log.starts)], track_ids[track_numbers(log.values, track_ids)]
     events = as_frame(log).with_columns(ids).unique().drop("repeat")
     return events.sort("user_id", "timestamp", "event", "track_id")

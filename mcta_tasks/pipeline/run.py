@@ -16,11 +16,19 @@ from mcta_tasks.logs.summary import nothing_usable
 from mcta_tasks.pipeline import calendar
 from mcta_tasks.pipeline.erasure import Erasures, load_erasures
 from mcta_tasks.pipeline.plan import MADE_BY, STEPS, Step
-from mcta_tasks.pipeline.sources import Source, freeze_logs, freeze_tracks
+from mcta_tasks.pipeline.sources import (
+    Source,
+    TracksFile,
+    freeze_logs,
+    freeze_tracks,
+    read_log_rows,
+    read_names,
+)
 from mcta_tasks.settings import Settings
 from mcta_tasks.store import Place, open_place
+from mcta_tasks.store.checked import read_frame
 from mcta_tasks.store.keys import key_of
-from mcta_tasks.store.receipts import read_frame, read_receipt, sizes_under
+from mcta_tasks.store.receipts import read_receipt, sizes_under
 from mcta_tasks.tables import HASHES, Table
 
 OUTPUTS = "steps"
@@ -30,18 +38,29 @@ TRAINING_EVENTS = 2_000_000
 
 
 @dataclass(frozen=True)
+class Occasion:
+    """What the gates know beside the logs. It changes no list."""
+
+    today: date | None = None
+    """The day on which a run was started with no as-of date."""
+    whole_before: date | None = None
+    """The logs must be whole up to this day. Those of an export may stop at any hour."""
+    served: date | None = None
+    """The as-of date of the current version. The days from then on have yet to be accepted."""
+
+
+@dataclass(frozen=True)
 class Run:
     settings: Settings
     as_of: date
     sources: tuple[Source, ...]
     """Every log file, those with only later events included."""
-    tracks_file: str | None
+    tracks_file: TracksFile | None
     erasures: str = Erasures().key
     """The mark of the erasures that it obeys."""
     waivers: Mapping[str, str] = field(default_factory=dict)
     """The reason for each waived check."""
-    open_ended: bool = False
-    """Its as-of date was taken from the logs, so they may stop part of the way through their last day."""
+    occasion: Occasion = Occasion()
     started: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
     id: str = ""
     """Its name in the store, once it is frozen there."""
@@ -79,7 +98,7 @@ class Run:
     @property
     def own_folders(self) -> list[str]:
         """Where the store has its parsed files and its own record."""
-        tracks = [self.tracks_file.rpartition("/")[0]] if self.tracks_file else []
+        tracks = [self.tracks_file.folder] if self.tracks_file else []
         return [*(source.folder for source in self.sources), *tracks, f"runs/{self.id}"]
 
     @cached_property
@@ -104,6 +123,14 @@ class Run:
         return {day: n for day, n in counts.items() if first <= day < self.as_of}
 
     @cached_property
+    def digests(self) -> dict[str, int]:
+        """A hash of what the logs say of each earlier day, however the files are named, cut or touched."""
+        sums, excluded = Counter[str](), set(map(str, self.settings.exclude.dates))
+        for source in self.sources:
+            sums.update(source.digests)
+        return {day: sums[day] % 2**64 for day in sums.keys() - excluded if day < str(self.as_of)}
+
+    @cached_property
     def chunks(self) -> int:
         events = sum(n for day, n in events_by_day(self.sources, self.settings).items() if day < self.as_of)
         needed = events * self.share / self.settings.engine.chunk_events
@@ -123,22 +150,18 @@ class Run:
         learns = ranker.method == "learned"
         return [replace(self, as_of=day, vectors_from=min(days), share=share) for day in days if learns]
 
-    def scan_log(self, sources: Sequence[Source], chunk: int | None = None) -> pl.LazyFrame:
+    def read_log(self, sources: Sequence[Source], chunk: int | None = None) -> pl.DataFrame:
         """The stored rows of a chunk's listeners, or of all, less the accounts that the settings exclude."""
-        log, accounts = self.scan_sources(sources, "log"), self.settings.exclude.accounts
-        if chunk is not None:
-            log = log.filter(pl.col("hash").is_between(*self.hashes(chunk)))
+        log = read_log_rows(self.store, sources, (0, HASHES - 1) if chunk is None else self.hashes(chunk))
+        accounts = self.settings.exclude.accounts
         return log.filter(~pl.col("user_id").is_in(accounts)) if accounts else log
 
-    def scan_sources(self, sources: Sequence[Source], name: str) -> pl.LazyFrame:
-        store = self.store
-        urls = [store.url(f"{source.folder}/{name}.parquet") for source in sources]
-        return pl.scan_parquet(
-            urls, glob=False, hive_partitioning=False, storage_options=store.scan_options()
-        )
+    def read_names(self, sources: Sequence[Source], *columns: str) -> pl.DataFrame:
+        return read_names(self.store, sources, columns or list(tables.NAMES.schema))
 
     def read_tracks_file(self) -> pl.DataFrame:
-        return read_frame(self.store, self.tracks_file) if self.tracks_file else tables.TRACKS.empty()
+        file = self.tracks_file
+        return read_frame(self.store, f"{file.folder}/tracks.parquet") if file else tables.TRACKS.empty()
 
     def read(self, table: Table, chunk: int | None = None, columns: list[str] | None = None) -> pl.DataFrame:
         """One chunk of a step's output, or all of it."""
@@ -167,7 +190,7 @@ class Job:
         run, step = self.run, self.step
         settings = run.settings.model_dump(include={name.partition(".")[0] for name in step.settings})
         used = [settings[section].get(name, settings[section]) for section, _, name in _split(step.settings)]
-        files = {"ingest": [source.folder for source in run.past_sources], "chart": run.tracks_file}
+        files = {"ingest": run.digests, "chart": run.tracks_file and run.tracks_file.digest}
         inputs = [job.key for job in self.inputs]
         return key_of(
             step.name, step.version, run.as_of, (self.parts, run.share), used, inputs, files.get(step.name)
@@ -191,16 +214,22 @@ class Job:
 
 
 def start_run(
-    settings: Settings, as_of: date | None, today: date, waivers: Mapping[str, str] | None = None
+    settings: Settings,
+    as_of: date | None,
+    today: date,
+    waivers: Mapping[str, str] | None = None,
+    live: bool = False,
 ) -> Run:
-    """Freeze the files. With no as-of date, take the day after the last event that is not in the future."""
+    """Freeze the files. With no date, take the day after the logs' last: today at least, if `live`."""
     refuse_future(as_of or today, today)
     erasures = load_erasures(settings)
     sources = freeze_logs(settings, erasures, as_of)
     days = events_by_day(sources, settings)
-    last = max((day for day in days if day <= today), default=today)
-    tracks = freeze_tracks(settings, erasures)
-    run = Run(settings, as_of or last + timedelta(1), sources, tracks, erasures.key, waivers or {}, not as_of)
+    occasion = Occasion(whole_before=as_of) if as_of else Occasion(today, today if live else None)
+    as_of = as_of or max(calendar.last_day(days, today) + timedelta(1), today if live else date.min)
+    run = Run(
+        settings, as_of, sources, freeze_tracks(settings, erasures), erasures.key, waivers or {}, occasion
+    )
     if not run.days:
         left_out = sum((Counter(source.left_out) for source in sources), Counter[str]())
         first_and_last = (datetime.combine(end(days), time(), UTC) if days else None for end in (min, max))

@@ -1,13 +1,16 @@
 """Log files, parsed once each and kept in the store, so that a run parses only new and changed files."""
 
 import re
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
 from fnmatch import fnmatchcase
+from itertools import accumulate, pairwise
 from typing import Any
 
 import polars as pl
+from xxhash import xxh3_64_hexdigest
 
 from mcta_tasks import tables
 from mcta_tasks.errors import MctaError, Unavailable
@@ -18,15 +21,16 @@ from mcta_tasks.pipeline.engines import spread, start_workers, stop_workers
 from mcta_tasks.pipeline.erasure import Erasures, stop_if_overtaken
 from mcta_tasks.pipeline.reservations import reserve
 from mcta_tasks.settings import Settings
-from mcta_tasks.store import File, list_files, open_place
+from mcta_tasks.store import File, Place, list_files, open_place
+from mcta_tasks.store.checked import as_parquet, read_pieces
 from mcta_tasks.store.format import FORMAT
 from mcta_tasks.store.keys import key_of
 from mcta_tasks.store.receipts import read_receipt, sizes_under, write_frames, write_receipt
 
 SOURCES = "sources"
-# A chunk reads only the row groups that hold its range of hashes.
-ROW_GROUPS = 16
-SMALLEST_ROW_GROUP, LARGEST_ROW_GROUP = 8192, 65_536
+# A parsed log is stored in pieces, each an equal range of hashes, and a chunk reads only those that it needs.
+PIECES = 16
+SMALLEST_PIECE, LARGEST_PIECE = 8192, 65_536
 DATE_IN_NAME = re.compile(
     r"(?<![0-9a-zA-Z])((?:19|20)\d\d)[-_/]?(0[1-9]|1[012])(?:[-_/]?([0-3]\d))?(?![0-9a-z])"
 )
@@ -41,6 +45,12 @@ class Source:
     """Rows by reason."""
     days: dict[str, int]
     """Events by ISO date."""
+    digests: dict[str, int]
+    """A hash of its content on each of those days, forgotten listeners' included."""
+    addresses: dict[str, int]
+    """By ISO date, the rows left out for an id that is an e-mail or IP address."""
+    bounds: list[int]
+    """Where each of its pieces starts, and where the last one ends."""
     files: dict[str, int]
     """The size of each of its files in the store."""
     first: str
@@ -48,6 +58,31 @@ class Source:
 
     def starts_before(self, day: date) -> bool:
         return bool(self.days) and min(self.days) < day.isoformat()
+
+
+@dataclass(frozen=True)
+class TracksFile:
+    folder: str
+    digest: str
+
+
+def read_log_rows(store: Place, sources: Sequence[Source], hashes: tuple[int, int]) -> pl.DataFrame:
+    """The stored rows of the listeners from the first to the last of these hashes."""
+
+    def pieces(source: Source) -> list[bytes]:
+        first, last = (hashed * (len(source.bounds) - 1) // tables.HASHES for hashed in hashes)
+        return read_pieces(store, f"{source.folder}/log.pieces", source.bounds[first : last + 2])
+
+    return _scan(pieces, sources).filter(pl.col("hash").is_between(*hashes)).collect()
+
+
+def read_names(store: Place, sources: Sequence[Source], columns: Sequence[str]) -> pl.DataFrame:
+    return _scan(lambda s: read_pieces(store, f"{s.folder}/names.parquet"), sources).select(columns).collect()
+
+
+def _scan(pieces: Callable[[Source], list[bytes]], sources: Sequence[Source]) -> pl.LazyFrame:
+    with ThreadPoolExecutor(8) as threads:
+        return pl.scan_parquet([piece for some in threads.map(pieces, sources) for piece in some])
 
 
 def freeze_logs(settings: Settings, erasures: Erasures, as_of: date | None = None) -> tuple[Source, ...]:
@@ -87,18 +122,21 @@ def freeze_logs(settings: Settings, erasures: Erasures, as_of: date | None = Non
     return tuple(sorted(sources, key=lambda source: (min(source.days, default=""), source.name)))
 
 
-def freeze_tracks(settings: Settings, erasures: Erasures) -> str | None:
-    """The name in the store of the tracks file as it is now."""
+def freeze_tracks(settings: Settings, erasures: Erasures) -> TracksFile | None:
+    """The tracks file as it is now."""
     if not settings.logs.tracks:
         return None
     store = open_place(settings.store_url)
     folder = _folder(list_files(settings.logs.tracks), settings, erasures)
     reserve(settings, [folder])
-    name = f"{folder}/tracks.parquet"
-    if not read_receipt(store, f"{folder}/receipt.json", sizes_under(store, folder)):
-        files = write_frames(store, {name: read_tracks(settings.logs.tracks, settings.logs)})
-        write_receipt(store, f"{folder}/receipt.json", {"files": files})
-    return name
+    if not (receipt := read_receipt(store, f"{folder}/receipt.json", sizes_under(store, folder))):
+        tracks = read_tracks(settings.logs.tracks, settings.logs)
+        if tracks.is_empty():
+            raise MctaError(f"{settings.logs.tracks} lists no track. Export it again, or run without it.")
+        store.write(name := f"{folder}/tracks.parquet", data := as_parquet(tracks))
+        receipt = {"files": {name: len(data)}, "digest": xxh3_64_hexdigest(data)}
+        write_receipt(store, f"{folder}/receipt.json", receipt)
+    return TracksFile(folder, receipt["digest"])
 
 
 def _folder(content: File | list[File], settings: Settings, erasures: Erasures) -> str:
@@ -127,7 +165,7 @@ def _read(file: File, settings: Settings) -> ParsedLog:
 def _parse(
     file: File, folder: str, settings: Settings, erasures: Erasures, as_of: date | None
 ) -> dict[str, Any] | None:
-    from mcta_tasks.pipeline.parsed import pack_log
+    from mcta_tasks.pipeline.parsed import digests_of, pack_log
 
     try:
         log = _read(file, settings)
@@ -135,8 +173,10 @@ def _parse(
         if as_of and _named_day(file) >= as_of.isoformat():
             return None  # a later day's file, perhaps still being written, must not stop this day
         raise
-    events = erasures.drop(log.events)
-    listeners, heard = pack_log(events)
+    events, (listeners, heard) = log.events, pack_log(log.events)
+    digests = digests_of(listeners, log.names)
+    if len(erasures.drop(listeners)) < len(listeners):
+        listeners, heard = pack_log(events := erasures.drop(events))
     names = (
         log.names.join(heard, on="track_id", how="semi", maintain_order="left")
         if len(log.names)
@@ -145,13 +185,18 @@ def _parse(
     frames = {
         f"{folder}/names.parquet": pl.concat([names, heard], how="diagonal").select(*tables.NAMES.schema)
     }
-    if len(log.left_out):
-        frames[f"{folder}/left_out.parquet"] = log.left_out
     store = open_place(settings.store_url)
-    groups = max(min(ROW_GROUPS, len(events) // SMALLEST_ROW_GROUP), len(events) // LARGEST_ROW_GROUP, 1)
+    count = max(min(PIECES, len(events) // SMALLEST_PIECE), len(events) // LARGEST_PIECE, 1)
+    cuts = (listeners["hash"].cast(pl.Int64) * count // tables.HASHES).search_sorted(
+        pl.Series(range(count + 1))
+    )
+    pieces = [as_parquet(listeners[first:end]) for first, end in pairwise(cuts)]
+    store.write(name := f"{folder}/log.pieces", data := b"".join(pieces))
     receipt = {
-        "files": write_frames(store, frames)
-        | write_frames(store, {f"{folder}/log.parquet": listeners}, len(listeners) // groups + 1),
+        "files": write_frames(store, frames) | {name: len(data)},
+        "bounds": [0, *accumulate(map(len, pieces))],
+        "digests": digests,
+        "addresses": log.addresses,
         "rows": log.rows,
         "left_out": dict(log.left_out["reason"].value_counts().sort("reason").rows()),
         "days": {str(day): n for day, n in events["timestamp"].dt.date().value_counts().rows()},

@@ -6,6 +6,7 @@
     finish ID STEP              {"warnings"}    for every step
     publish ID                  {"version", "as_of", "listeners", "moved", "current", "why", "warnings",
                                  "notes"}
+    failed [--as-of DATE] --reason TEXT         records a failure that no other action saw
 
 Every action reads `mcta.toml`, `MCTA_*` and its own `--set NAME=VALUE`, and must find the same store and
 database there. `arrived` and `start` also take `--logs`, `--tracks`, `--preset`, and `--waive CHECK` with
@@ -31,12 +32,14 @@ STOP, RETRY = 65, 75
 def perform(arguments: Sequence[str]) -> dict[str, Any]:
     from mcta_tasks.pipeline import actions
     from mcta_tasks.pipeline.gates.suites import waivers_of
+    from mcta_tasks.pipeline.report import recording_failure
     from mcta_tasks.settings import load_settings
 
     given, today = _parser().parse_args(arguments), datetime.now(UTC).date()
     options = {"logs.path": given.logs, "logs.tracks": given.tracks, "preset": given.preset}
     settings = load_settings(given.set, options)
-    waivers = waivers_of(settings, given.waive, given.reason)
+    with recording_failure(settings):
+        waivers = waivers_of(settings, given.waive, given.reason)
     match given.action:
         case "arrived":
             return actions.arrived(settings, given.as_of or today, today, waivers)
@@ -46,6 +49,8 @@ def perform(arguments: Sequence[str]) -> dict[str, Any]:
             return actions.part(settings, given.id, given.step, given.n)
         case "finish":
             return actions.finish(settings, given.id, given.step)
+        case "failed":
+            return actions.failed(settings, given.as_of, given.reason)
         case _:
             return actions.publish(settings, given.id)
 
@@ -78,7 +83,7 @@ def _parser() -> argparse.ArgumentParser:
         "step": {"choices": list(STEPS)},
         "n": {"type": int, "nargs": "+"},
     }
-    for name, count in {"arrived": 0, "start": 0, "part": 3, "finish": 2, "publish": 1}.items():
+    for name, count in {"arrived": 0, "start": 0, "part": 3, "finish": 2, "publish": 1, "failed": 0}.items():
         action = actions.add_parser(name, parents=[options])
         for position in list(positions)[:count]:
             action.add_argument(position, **positions[position])

@@ -9,7 +9,7 @@ import polars as pl
 from mcta_tasks.errors import Unavailable
 from mcta_tasks.pipeline.erasure import stop_if_overtaken
 from mcta_tasks.pipeline.run import Job, Run
-from mcta_tasks.store.receipts import read_frame, read_receipt, sizes_under, write_frames, write_receipt
+from mcta_tasks.store.receipts import read_receipt, sizes_under, write_frames, write_receipt
 
 
 def make_part(run: Run, name: str, part: int) -> None:
@@ -19,12 +19,8 @@ def make_part(run: Run, name: str, part: int) -> None:
         return
     from mcta_tasks.pipeline.gates.summaries import summarise
 
-    try:
-        frames = _work(job, part)
-        summary = summarise(job, part, frames)
-    except (pl.exceptions.ComputeError, pl.exceptions.PanicException, OSError) as error:
-        _blame_the_store(job.run, error)
-        raise
+    frames = _work(job, part)
+    summary = summarise(job, part, frames)
     receipt = {
         "files": write_frames(
             store, {job.file(table, part): frames[table.name] for table in job.step.outputs}
@@ -62,16 +58,6 @@ def _work(job: Job, part: int) -> dict[str, pl.DataFrame]:
         )
         for table, frame in zip(job.step.outputs, made if isinstance(made, tuple) else (made,), strict=True)
     }
-
-
-def _blame_the_store(run: Run, error: BaseException) -> None:
-    """Polars scans the parsed logs by itself, and its errors do not tell an outage from damage or a bug."""
-    for source in run.past_sources:
-        for name in source.files:
-            read_frame(run.store, name)
-    if isinstance(error, OSError):
-        cause = error.strerror or "the store did not answer"
-        raise Unavailable(f"A step could not read or write its files: {cause}. Run again.") from None
 
 
 def _receipt(job: Job, part: int) -> str:

@@ -11,11 +11,15 @@ from sqlalchemy import Connection, NullPool, Row, create_engine, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from mcta_tasks.errors import MctaError, Unavailable
+from mcta_tasks.permissions import deny_others, make_file
 from mcta_tasks.shipped_files import SHIPPED
 
 FORMAT = 1
 WAIT_SECONDS = 600
 """How long a writer waits for another."""
+OLDEST_SQLITE = (3, 35)
+# The classes of PostgreSQL's errors that may pass: connection, rollback, resources, a lock, shutdown, system.
+PASSING_STATES = ("08", "40", "53", "55P03", "57", "58")
 POSTGRES_OPTIONS = {
     "connect_timeout": "5",
     "keepalives_idle": "10",
@@ -55,6 +59,11 @@ class Database:
         self.file: Path | None = None
         backend, name = self.url.get_backend_name(), self.url.database
         if backend == "sqlite" and name and name != ":memory:":
+            if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+                raise MctaError(
+                    f"This Python has SQLite {sqlite3.sqlite_version}, and mcta needs 3.35 or later. "
+                    "Use a newer Python, or set serving.url to a PostgreSQL database."
+                )
             self.file = Path(name).expanduser().absolute()
             self.name = str(self.file)
             self._reader = create_engine("sqlite://", creator=self._open_to_read, poolclass=NullPool)
@@ -64,7 +73,9 @@ class Database:
             address = self.url.set(
                 drivername="postgresql+psycopg", query=POSTGRES_OPTIONS | dict(self.url.query)
             )
-            self._writer = create_engine(address, poolclass=NullPool, use_native_hstore=False)
+            self._writer = create_engine(
+                address, poolclass=NullPool, use_native_hstore=False, connect_args={"prepare_threshold": None}
+            )
             self._reader = self._writer.execution_options(isolation_level="REPEATABLE READ")
         else:
             raise MctaError(
@@ -90,6 +101,10 @@ class Database:
                 query(connection, "BEGIN")
             self.check_format(self._format(connection))
             yield connection
+
+    def check_readable(self) -> None:
+        with self.reading():
+            pass
 
     def rows(self, sql: str, **values: Any) -> Sequence[Row]:
         """One query's rows: none, if nothing was ever written."""
@@ -141,7 +156,7 @@ class Database:
         except (DBAPIError, self.driver.Error) as error:
             cause = error.orig if isinstance(error, DBAPIError) else error
             message = str(cause).partition("\n")[0]
-            if isinstance(cause, self.driver.OperationalError | self.driver.InterfaceError):
+            if self._may_pass(cause):
                 advice = "Check serving.url, that the database is up and that its disk has room."
                 raise Unavailable(f"The database {self.name} is unavailable: {message}. {advice}") from None
             raise MctaError(f"The database {self.name} refused: {message}.") from None
@@ -151,7 +166,20 @@ class Database:
         if self.file:
             return self._open_to_read()
         arguments, options = self._writer.dialect.create_connect_args(self._writer.url)
-        return self.driver.connect(*arguments, **options, autocommit=True)
+        connection = self.driver.connect(*arguments, **options, autocommit=True)
+        # A pooler such as PgBouncer makes up the process id, and may send each statement to another session.
+        if connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,):
+            connection.prepare_threshold = None
+        return connection
+
+    def _may_pass(self, error: Any) -> bool:
+        if state := getattr(error, "sqlstate", None):
+            return state.startswith(PASSING_STATES)
+        wrong_statement = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
+        return (
+            isinstance(error, self.driver.OperationalError | self.driver.InterfaceError)
+            and not wrong_statement
+        )
 
     def _open_to_read(self) -> sqlite3.Connection:
         assert self.file
@@ -162,10 +190,11 @@ class Database:
         from filelock import FileLock
 
         assert self.file
-        self.file.parent.mkdir(parents=True, exist_ok=True)
+        make_file(self.file)  # SQLite gives the files beside it the same permissions
+        deny_others(*(Path(f"{self.file}{ending}") for ending in ("", "-wal", "-shm")))
         connection = sqlite3.connect(self.file, timeout=WAIT_SECONDS, isolation_level=None)
         if connection.execute("PRAGMA journal_mode").fetchall() != [("wal",)]:
-            with FileLock(f"{self.file}.lock"):  # SQLite itself does not wait to change the journal's mode
+            with FileLock(f"{self.file}.lock", mode=0o660):  # SQLite does not wait to change its journal
                 connection.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")
         connection.executescript("PRAGMA secure_delete = ON; PRAGMA cache_size = -32000")
         return connection

@@ -30,6 +30,20 @@ def sample_lists(db: Database, version: Version, user_ids: Iterable[str]) -> pl.
     return _ranked(items, tracks).select("user_id", "list", "rank", "track_id")
 
 
+def count_listeners(db: Database, old: Version, new: Version) -> tuple[int, int]:
+    """How many listeners the old version has, and how many of them the new one has too."""
+    counts = """SELECT count(*), count(n.user_id) FROM mcta_listeners o
+        LEFT JOIN mcta_listeners n ON n.version = :new AND n.user_id = o.user_id WHERE o.version = :old"""
+    before, kept = db.rows(counts, old=old.number, new=new.number)[0]
+    return before, kept
+
+
+def count_names(db: Database, version: Version) -> dict[str, int]:
+    counts = """SELECT count(*) AS tracks, count(title) AS with_a_title, count(artist) AS with_an_artist
+        FROM mcta_tracks WHERE version = :version"""
+    return db.rows(counts, version=version.number)[0]._asdict()
+
+
 def export_lists(db: Database, path: Path, as_of: date | None = None, name: str | None = None) -> int:
     """Write what the view shows, with titles and artists, and count the rows. The file appears whole."""
     write = {".parquet": _write_parquet, ".csv": _write_csv}.get(path.suffix.lower())

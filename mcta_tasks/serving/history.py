@@ -1,11 +1,18 @@
-"""What outlasts the versions: the daily quality series, and the runs that a gate stopped."""
+"""What outlasts the versions: the daily quality series, and the runs that failed."""
 
 import json
 from collections.abc import Iterable, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple
 
+from sqlalchemy import Connection
+
 from mcta_tasks.serving.database import Database, query
+
+UNDATED = date.max
+"""It stands for the date of a run that failed before it had one."""
+# A run that failed for a date so far beyond lists that are then found good was given the wrong date.
+MISTYPED = timedelta(7)
 
 
 class Quality(NamedTuple):
@@ -21,6 +28,15 @@ class Failure(NamedTuple):
     failed_at: datetime
     message: str
     report: dict[str, Any]
+
+    @property
+    def dated(self) -> bool:
+        return self.as_of != UNDATED
+
+    def __str__(self) -> str:
+        return (
+            f"The run as of {self.as_of}" if self.dated else f"The run of {self.failed_at:%Y-%m-%d %H:%M} UTC"
+        )
 
 
 def record_quality(db: Database, rows: Iterable[Sequence[Any]]) -> None:
@@ -38,13 +54,19 @@ def quality_series(db: Database) -> list[Quality]:
     return [Quality(date.fromisoformat(str(as_of)), *rest) for as_of, *rest in rows]
 
 
-def record_failure(db: Database, as_of: date, message: str, report: dict[str, Any]) -> None:
-    """Only the latest failure of each as-of date is kept, until `go_live` is reached for that date."""
+def record_failure(db: Database, as_of: date | None, message: str, report: dict[str, Any]) -> None:
+    """Only the latest failure of each as-of date is kept, until a run makes it good."""
     upsert = """INSERT INTO mcta_failures VALUES (:as_of, :now, :message, :report)
         ON CONFLICT (as_of) DO UPDATE SET failed_at = :now, message = :message, report = :report"""
     now, text = datetime.now(UTC).isoformat(), json.dumps(report, default=str)
     with db.writing() as connection:
-        query(connection, upsert, as_of=str(as_of), now=now, message=message, report=text)
+        query(connection, upsert, as_of=str(as_of or UNDATED), now=now, message=message, report=text)
+
+
+def clear_failures(connection: Connection, as_of: date, current: bool) -> None:
+    """A run as of this date has got as far as a version, which may be the current one."""
+    made_good = "DELETE FROM mcta_failures WHERE as_of = :day OR as_of > :beyond"
+    query(connection, made_good, day=str(as_of), beyond=str(as_of + MISTYPED if current else UNDATED))
 
 
 def list_failures(db: Database, limit: int = 30) -> list[Failure]:

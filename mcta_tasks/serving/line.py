@@ -22,7 +22,8 @@ class Line:
                 except (self._db.driver.Error, UnicodeEncodeError):
                     pass  # the server may have restarted: a new connection works, or says why not
             self.close()
-            with self._db.reading(), self._db.plain_errors():
+            self._db.check_readable()
+            with self._db.plain_errors():
                 self._inode, self._cursor = self._file_inode(), self._db.raw_reader().cursor()
                 return self._run(sql, values)
 

@@ -50,6 +50,11 @@ def unblock(db: Database, track_ids: Iterable[str]) -> list[str]:
     return _change_blocks(db, "DELETE FROM mcta_blocked WHERE track_id = :track", track_ids)
 
 
+def has_listener(db: Database, user_id: str) -> bool:
+    anywhere = "version IN (SELECT version FROM mcta_versions) AND user_id = :user"
+    return bool(db.rows(f"SELECT 1 FROM mcta_listeners WHERE {anywhere} LIMIT 1", user=user_id))
+
+
 def is_known(db: Database, track_id: str) -> bool:
     anywhere = "version IN (SELECT version FROM mcta_versions) AND track_id = :track"
     return bool(db.rows(f"SELECT 1 FROM mcta_tracks WHERE {anywhere} LIMIT 1", track=track_id))

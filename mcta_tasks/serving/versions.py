@@ -5,6 +5,7 @@ Only a published one is served, whether as the current version or by its date.
 """
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
@@ -13,6 +14,7 @@ from sqlalchemy import Connection, Row
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.serving.database import Database, Lock, NothingPublished, query
+from mcta_tasks.serving.history import clear_failures
 
 VERSIONS = """
     SELECT v.version, as_of, run, settings, state, why, p.version = v.version AS is_current, made_at,
@@ -45,6 +47,10 @@ class Version:
     @property
     def status(self) -> str:
         return "current" if self.current else self.state.replace("_", " ")
+
+    @property
+    def was_fresh(self) -> bool:
+        return (self.made_at.date() - self.as_of).days <= 1
 
     def __str__(self) -> str:
         return f"version {self.number} (as of {self.as_of})"
@@ -81,11 +87,20 @@ def update_report(db: Database, version: Version, report: dict[str, Any]) -> Non
         query(connection, update, report=json.dumps(report, default=str), number=version.number)
 
 
-def go_live(db: Database, version: Version) -> Outcome:
-    """Publish a version that passed the last gate, even if that gate or a hold once kept it back."""
+def current_version(db: Database) -> Version | None:
+    return next(map(_version, db.rows(f"{VERSIONS} WHERE v.version = p.version")), None)
+
+
+def go_live(
+    db: Database, version: Version, replaces: Callable[[Version | None], bool] = lambda _: True
+) -> Outcome | None:
+    """Publish a version that passed the last gate, even if that gate or a hold once kept it back.
+
+    Nothing is done if another has become current, which it was not judged fit to replace.
+    """
     with db.writing(Lock.POINTER) as connection:
         version, current = _numbered(connection, version.number), _current(connection)
-        query(connection, "DELETE FROM mcta_failures WHERE as_of = :as_of", as_of=str(version.as_of))
+        clear_failures(connection, version.as_of, not current or current.as_of <= version.as_of)
         if version.current:
             return Outcome(False, f"Version {version.number} is current already.")
         if version.state == "rolled_back":
@@ -96,12 +111,14 @@ def go_live(db: Database, version: Version) -> Outcome:
         if query(connection, "SELECT 1 FROM mcta_pointer WHERE hold"):
             _hold(connection, version, "A hold is on since `mcta rollback --hold`.")
             return Outcome(False, f"A hold is on, so {version} waits. To serve it: mcta promote")
-        return _make_current(connection, version)
+        return _make_current(connection, version) if replaces(current) else None
 
 
 def hold_back(db: Database, version: Version, why: str) -> None:
     """Keep a version from being served. One that was published or rolled back stays as it is."""
     with db.writing(Lock.POINTER) as connection:
+        current = _current(connection)
+        clear_failures(connection, version.as_of, not current or current.as_of <= version.as_of)
         _hold(connection, version, why)
 
 
@@ -139,10 +156,11 @@ def rollback(db: Database, hold: bool = False) -> Outcome:
 
 
 def prune_versions(db: Database, made_before: datetime) -> list[int]:
-    """Drop old versions, except the current one and the one that a rollback would go to."""
+    """Drop old versions, but not the current one, the one before it, or one that a retry would remake."""
     with db.writing(Lock.ROWS, Lock.POINTER) as connection:
-        kept = (_current(connection), _rollback_target(connection))
-        versions = map(_version, query(connection, f"{VERSIONS} ORDER BY v.version"))
+        kept = [current := _current(connection), _rollback_target(connection)]
+        versions = list(map(_version, query(connection, f"{VERSIONS} ORDER BY v.version")))
+        kept += [v for v in versions if v.state == "rolled_back" and current and v.as_of >= current.as_of]
         old = [v.number for v in versions if v.made_at < made_before.astimezone() and v not in kept]
         for number in old:
             delete_lists(connection, number * LISTS_PER_VERSION, (number + 1) * LISTS_PER_VERSION - 1)
@@ -189,6 +207,7 @@ def _hold(connection: Connection, version: Version, why: str) -> None:
 
 
 def _publish(connection: Connection, version: Version) -> None:
+    clear_failures(connection, version.as_of, current=False)
     turn = "(SELECT max(published_turn) + 1 FROM mcta_versions)"
     _update(connection, version, f"state = 'published', why = '', published_turn = {turn}")
 

@@ -19,7 +19,7 @@ class Score(Section):
     skip: float = Field(0.5, ge=0)
     """Full plays of a track that one skip of it cancels."""
     screen_accounts: bool = True
-    """Keep accounts that play around the clock out of everything that other listeners see."""
+    """Keep new accounts, and those that play around the clock, out of all that other listeners see."""
 
 
 class Embedding(Section):

@@ -1,8 +1,9 @@
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field
 
+from mcta_tasks.ids import clean_id
 from mcta_tasks.settings.section import Section
 
 
@@ -41,7 +42,7 @@ class Exclude(Section):
     """Days (UTC) whose events are left out."""
     files: list[str] = []
     """Log files left out, as patterns such as `2025-03-01/*` under the logs' path."""
-    accounts: list[str] = []
+    accounts: list[Annotated[str, AfterValidator(clean_id)]] = []
     """Accounts left out, such as test accounts. They get the trending list."""
 
 

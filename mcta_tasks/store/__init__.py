@@ -1,10 +1,15 @@
 """Named files in a folder or under an S3 prefix, behind one interface."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 from mcta_tasks.errors import MctaError
 from mcta_tasks.store.folder import Folder
 from mcta_tasks.store.place import File, Place
 
-__all__ = ["File", "Place", "list_files", "open_place"]
+__all__ = ["File", "Place", "list_files", "on_disk", "open_place"]
 
 
 def open_place(url: str, **s3_options: str) -> Place:
@@ -26,3 +31,17 @@ def list_files(url: str) -> list[File]:
     if not files:
         raise MctaError(f"There is no file at or under {url}. Check the path.")
     return files
+
+
+@contextmanager
+def on_disk(file: File) -> Iterator[Path]:
+    """The file itself, or a temporary copy if it is in a bucket."""
+    if not file.url.startswith("s3://"):
+        yield Path(file.url)
+        return
+    from mcta_tasks.store.bucket import Bucket
+
+    with TemporaryDirectory(prefix="mcta-") as folder:
+        copy = Path(folder, file.name.rpartition("/")[2])
+        Bucket(file.url).download(copy)
+        yield copy

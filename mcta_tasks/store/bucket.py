@@ -1,9 +1,11 @@
 """S3 at any endpoint. The address and credentials come from boto3's usual variables and files."""
 
+import base64
+import hashlib
 import io
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -19,6 +21,7 @@ from botocore.exceptions import (
     ParamValidationError,
     PartialCredentialsError,
     ProfileNotFound,
+    SSLError,
 )
 
 from mcta_tasks.errors import MctaError, Unavailable
@@ -35,9 +38,19 @@ MISCONFIGURED = (ParamValidationError, PartialCredentialsError, ProfileNotFound,
 def _client(environment: tuple[tuple[str, str], ...], given: tuple[tuple[str, str], ...]) -> Any:
     """A client reads boto3's variables only once, so there is one for each set of them."""
     config = Config(retries={"mode": "standard"}, connect_timeout=10, max_pool_connections=32)
-    client = boto3.session.Session().client("s3", config=config, **dict(given))
+    options: dict[str, Any] = dict(given)
+    if options.get("verify", os.environ.get("AWS_CA_BUNDLE")) == "false":
+        options["verify"] = False
+    client = boto3.session.Session().client("s3", config=config, **options)
+    client.meta.events.register("before-sign.s3.DeleteObjects", _add_md5)
     client.meta.events.register("needs-retry.s3.PutObject", _pause_after_conflict)
     return client
+
+
+def _add_md5(request: Any, **_: Any) -> None:
+    """Servers from before 2025 ask for it, and boto3 now sends only newer checksums."""
+    digest = hashlib.md5(request.body, usedforsecurity=False).digest()
+    request.headers["Content-MD5"] = base64.b64encode(digest).decode()
 
 
 def _pause_after_conflict(response: Any, attempts: int, **_: Any) -> float | None:
@@ -82,18 +95,13 @@ class Bucket:
             if not item["Key"].endswith("/")  # consoles make these to show an empty folder
         )
 
-    def read(self, name: str) -> bytes:
-        with self._s3() as s3:
-            return s3.get_object(Bucket=self.bucket, Key=self._key(name))["Body"].read()
+    def read(self, name: str, part: range | None = None) -> bytes:
+        wanted = {"Range": f"bytes={part.start}-{part.stop - 1}"} if part else {}
+        with self._s3(missing=("NoSuchKey", "InvalidRange")) as s3:
+            return s3.get_object(Bucket=self.bucket, Key=self._key(name), **wanted)["Body"].read()
 
-    view = read
-
-    def scan_options(self) -> dict[str, str]:
-        """Polars' own S3 client follows no redirect to another region, and reads only some AWS settings."""
-        with self._s3() as s3:
-            region = s3.head_bucket(Bucket=self.bucket).get("BucketRegion") or s3.meta.region_name
-            is_amazons = s3.meta.endpoint_url.endswith((".amazonaws.com", ".amazonaws.com.cn"))
-            return {"region": region} | ({} if is_amazons else {"endpoint_url": s3.meta.endpoint_url})
+    def close_to_others(self, ours: Collection[str]) -> None:
+        """A bucket's own policy decides that."""
 
     def download(self, path: Path) -> None:
         with self._s3() as s3, path.open("wb") as copy:  # `download_file` costs a request and threads more
@@ -137,6 +145,10 @@ class Bucket:
             raise MctaError(f"No credentials for {where}. Set AWS_ACCESS_KEY_ID or AWS_PROFILE.") from None
         except MISCONFIGURED as error:
             raise MctaError(f"{where} cannot be opened: {str(error).splitlines()[0]}") from None
+        except SSLError:
+            raise Unavailable(
+                f"Cannot reach {where} over TLS. If its certificate is your own, set AWS_CA_BUNDLE."
+            ) from None
         except BotoCoreError as error:
             raise Unavailable(f"Cannot reach {where}: {type(error).__name__}.") from None
 
@@ -144,4 +156,6 @@ class Bucket:
 def _failure(where: str, code: str, status: int = 400) -> MctaError:
     if code in PASSING or status == 429 or status >= 500:
         return Unavailable(f"S3 failed at {where}: {code}.")
-    return MctaError(f"S3 refused {where}: {code}. Check the bucket and credentials.")
+    archived = "It is archived in Glacier: restore it, or copy it to a storage class that can be read."
+    advice = archived if code == "InvalidObjectState" else "Check the bucket and credentials."
+    return MctaError(f"S3 refused {where}: {code}. {advice}")

@@ -1,10 +1,11 @@
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mcta_tasks.errors import MctaError, Unavailable
+from mcta_tasks.permissions import close_folder, deny_others, make_file
 from mcta_tasks.store.place import File
 
 
@@ -31,15 +32,14 @@ class Folder:
                     found.append(_describe(path, path.relative_to(self.root).as_posix()))
         return sorted(found)
 
-    def read(self, name: str) -> bytes:
-        return (self.root / name).read_bytes()
+    def read(self, name: str, part: range | None = None) -> bytes:
+        with (self.root / name).open("rb") as file:
+            file.seek(part.start if part else 0)
+            return file.read(len(part) if part else -1)
 
-    def view(self, name: str) -> Path:
-        with (self.root / name).open("rb"):  # so that a file which cannot be opened is not taken for damaged
-            return self.root / name
-
-    def scan_options(self) -> None:
-        return None
+    def close_to_others(self, ours: Collection[str]) -> None:
+        deny_others(*(self.root / name for name in ours))
+        close_folder(self.root, ours)
 
     def write(self, name: str, data: bytes | memoryview) -> None:
         with self._aside(name, data) as draft:
@@ -62,7 +62,7 @@ class Folder:
     def _aside(self, name: str, data: bytes | memoryview) -> Iterator[Path]:
         draft = self.root / f"{name}.{uuid.uuid4().hex}.draft"
         try:
-            draft.parent.mkdir(parents=True, exist_ok=True)
+            make_file(draft)
             try:
                 draft.write_bytes(data)
                 yield draft

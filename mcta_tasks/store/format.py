@@ -5,10 +5,12 @@ from mcta_tasks.store.place import Place
 
 FORMAT = 1
 NAME = "format"
+TOP_ENTRIES = (NAME, "sources", "steps", "runs", "reserved", "pruning", "erasures", "reports")
 
 
 def check_format(store: Place) -> None:
     """Mark a new store, and refuse one that a newer release has written."""
+    store.close_to_others(TOP_ENTRIES)
     try:
         found = store.read(NAME).strip()
     except FileNotFoundError:

@@ -1,8 +1,5 @@
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Protocol
 
 
@@ -16,19 +13,6 @@ class File:
     """Changes whenever the content does."""
     modified: float
 
-    @contextmanager
-    def on_disk(self) -> Iterator[Path]:
-        """The file itself, or a temporary copy if it is in a bucket."""
-        if not self.url.startswith("s3://"):
-            yield Path(self.url)
-            return
-        from mcta_tasks.store.bucket import Bucket
-
-        with TemporaryDirectory(prefix="mcta-") as folder:
-            copy = Path(folder, self.name.rpartition("/")[2])
-            Bucket(self.url).download(copy)
-            yield copy
-
 
 class Place(Protocol):
     """A write is all or nothing. A missing name reads as `FileNotFoundError`, an outage as `Unavailable`."""
@@ -41,13 +25,11 @@ class Place(Protocol):
     def files(self, under: str = "") -> list[File]:
         """Every file in the folder `under`, at any depth, sorted by name."""
 
-    def read(self, name: str) -> bytes: ...
+    def read(self, name: str, part: range | None = None) -> bytes:
+        """All of a file, or these of its bytes."""
 
-    def view(self, name: str) -> bytes | Path:
-        """The content, or where it lies on this machine, which Polars reads without a copy."""
-
-    def scan_options(self) -> dict[str, str] | None:
-        """The `storage_options` with which Polars can read a `url` by itself."""
+    def close_to_others(self, ours: Collection[str]) -> None:
+        """Deny the machine's other users these top entries, and the place itself if it has no others."""
 
     def write(self, name: str, data: bytes | memoryview) -> None: ...
 

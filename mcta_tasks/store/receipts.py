@@ -1,62 +1,35 @@
 """A receipt is written after the files that it lists, so files without one do not count."""
 
-import io
-import json
 from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
-from mcta_tasks.errors import Unavailable
+from mcta_tasks.store.checked import as_json, as_parquet, read_json
 from mcta_tasks.store.place import Place
 
 
-def write_frames(
-    store: Place, frames: Mapping[str, pl.DataFrame], rows_per_group: int | None = None
-) -> dict[str, int]:
+def write_frames(store: Place, frames: Mapping[str, pl.DataFrame]) -> dict[str, int]:
     """Write Parquet files by name, and return their sizes for the receipt."""
     sizes = {}
     for name, frame in frames.items():
-        buffer = io.BytesIO()
-        frame.write_parquet(
-            buffer, compression="lz4", statistics=bool(rows_per_group), row_group_size=rows_per_group
-        )
-        store.write(name, buffer.getbuffer())
-        sizes[name] = buffer.tell()
+        store.write(name, data := as_parquet(frame))
+        sizes[name] = len(data)
     return sizes
 
 
-def read_frame(store: Place, name: str, columns: list[str] | None = None) -> pl.DataFrame:
-    """A damaged file is deleted. That voids its receipt, so the next run makes it again."""
-    try:
-        source = store.view(name)
-    except FileNotFoundError:
-        raise Unavailable(f"{store.url(name)} has gone from the store. Run again to make it anew.") from None
-    try:
-        return pl.read_parquet(source, columns=columns, glob=False, hive_partitioning=False)
-    except (pl.exceptions.ComputeError, pl.exceptions.PanicException, OSError):
-        store.delete([name])
-        raise Unavailable(f"{store.url(name)} was damaged. Run again to make it anew.") from None
-
-
 def write_receipt(store: Place, name: str, receipt: Mapping[str, Any]) -> None:
-    store.create(name, json.dumps(receipt, default=str).encode())
+    store.create(name, as_json(receipt))
 
 
 def read_receipt(store: Place, name: str, sizes: Mapping[str, int]) -> dict[str, Any] | None:
-    """The receipt, if it and its files are whole by a listing's `sizes`. A broken one is removed."""
-    if name not in sizes:
+    """The receipt, if its files are there by a listing's `sizes`. A broken one is removed."""
+    if name not in sizes or not (receipt := read_json(store, name)):
         return None
-    try:
-        receipt = json.loads(store.read(name))
-        if all(sizes.get(file) == size for file, size in receipt["files"].items()):
-            return receipt
-        # A listing is no snapshot: it may have passed the files just before another run wrote them.
-        fresh = sizes_under(store, name.rpartition("/")[0])
-        if all(fresh.get(file) == size for file, size in receipt["files"].items()):
-            return receipt
-    except (FileNotFoundError, ValueError):
-        pass
+    files = receipt["files"].items()
+    # A listing is no snapshot: it may have passed the files just before another run wrote them.
+    if files <= sizes.items() or files <= sizes_under(store, name.rpartition("/")[0]).items():
+        return receipt
     store.delete([name])
     return None
 

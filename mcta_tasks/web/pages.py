@@ -107,7 +107,7 @@ def _listener(reader: Reader, user: str) -> Content:
     served = reader.catalogue()
     lists = reader.lists_of(user, served, MAX_ITEMS)
     if not lists:
-        similar = reader.listeners_like(user.strip(), served)
+        similar = reader.listeners_like(user, served)
         return {"served": served, "suggestions": similar, "trending": served.trending(50)}
     tastes = [own.taste for own in lists if own.taste]
     timeline = pictures.taste_timeline(tastes) if tastes else None
@@ -115,7 +115,7 @@ def _listener(reader: Reader, user: str) -> Content:
 
 
 def _artist(served: Catalogue, name: str) -> Content:
-    if not name.strip():
+    if not name:
         trending = dict.fromkeys(item["artist"] for item in served.trending(50) if item["artist"])
         return {"served": served, "suggestions": list(trending)[:8]}
     try:

@@ -2,16 +2,17 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from mcta_tasks.errors import MctaError
+from mcta_tasks.ids import clean_id
 from mcta_tasks.serving.catalogue import MAX_ITEMS
 from mcta_tasks.serving.reading import NotFound
 
 MAX_BODY_BYTES = 256 * 1024
 MAX_PLAYED = 100
 
-Name = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
+Name = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$"), AfterValidator(clean_id)]
 Count = Annotated[int, Field(ge=1, le=MAX_ITEMS, description="How many, at most.")]
 
 

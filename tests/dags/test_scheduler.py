@@ -15,6 +15,8 @@ from polars.testing import assert_frame_equal
 
 from mcta_tasks.demo.logs import write_demo_logs
 from mcta_tasks.pipeline.publish import run_day
+from mcta_tasks.serving.database import Database
+from mcta_tasks.serving.history import list_failures
 from mcta_tasks.store import open_place
 from tests.dags.running import eventually, path_of
 from tests.pipeline.cluster import on_local_cluster, spark_jobs
@@ -40,6 +42,11 @@ def test_airflow_has_only_our_dags_and_listens_only_on_loopback(site):
     sockets = [socket for process in site.airflow.processes() for socket in process.net_connections()]
     assert {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
     assert site.airflow.home.stat().st_mode & 0o077 == 0
+
+
+def test_its_form_for_a_connection_offers_postgres(site):
+    kinds = site.airflow.client.get("/ui/connections/hook_meta").json()
+    assert "postgres" in [kind["connection_type"] for kind in kinds]
 
 
 def test_a_second_airflow_on_one_home_is_refused(site, mcta):
@@ -100,6 +107,11 @@ def test_the_form_takes_the_real_log_to_the_lists_of_mcta_run_and_the_plugin_sho
         plugin.locator("[name=user]").press("Enter")
         expect(plugin.locator("h1")).to_contain_text(first["user_id"], timeout=120_000)
         expect(plugin.locator("main")).to_contain_text(first["title"])
+        page.wait_for_url("**/plugin/mcta/mcta/listener?user=*")
+        page.reload()
+        expect(plugin.locator("h1")).to_contain_text(first["user_id"], timeout=120_000)
+    access = (airflow.home / "logs" / "api-server.log").read_text()
+    assert "/plugin/mcta/mcta/listener" in access and "user=" not in access and "user%3D" not in access
 
 
 def test_a_failed_gate_is_not_retried_and_its_message_reaches_the_notifier(site, mcta):
@@ -147,7 +159,7 @@ def daily(site):
     site.configure(settings | {"airflow.wait_minutes": 0})
     airflow.parse_again()
     (run,) = eventually(lambda: airflow.runs("scheduled"))
-    late = airflow.wait(run), eventually(lambda: site.notices(run))
+    late = airflow.wait(run), eventually(lambda: site.notices(run)), list_failures(Database(url))
 
     site.configure(settings | {"airflow.wait_minutes": 2})
     airflow.ask(f"{path_of(run)}/clear", "POST", json={"dry_run": False})
@@ -159,8 +171,8 @@ def daily(site):
 
 
 def test_logs_that_miss_the_deadline_stop_the_run_with_a_message(daily):
-    state, (notice,) = daily.late
-    assert state == "failed"
+    state, (notice,), (failure,) = daily.late
+    assert state == "failed" and failure.as_of == daily.due.date() and failure.message in notice
     assert "did not come" in notice and f"0 events on {daily.due.date() - timedelta(1)}" in notice
 
 

@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mcta_tasks.errors import MctaError
+from mcta_tasks.ids import clean_id
+from mcta_tasks.logs.ids import read_ids
 
 T = 1_710_410_405
 HOUR = 1_710_410_400
@@ -178,3 +180,8 @@ def test_yambda_needs_only_the_start_of_its_clock(read):
     events = read(frame, time_origin="2024-01-01").events
     assert events["event"].to_list() == ["play", "skip", "dislike", "undislike"]
     assert events["timestamp"][0] == datetime(2024, 1, 1, 0, 0, 5, tzinfo=UTC)
+
+
+@given(st.text("a7 \t\n\x00\x1f\x85\xa0\u2003\ufeffe\u0301é", max_size=8))
+def test_commands_and_requests_clean_an_id_as_the_logs_do(text):
+    assert read_ids(pl.Series([text]))[0].item() == (clean_id(text) or None)

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcta_tasks.errors import MctaError
-from mcta_tasks.logs.formats import Unreadable, Wanted, delimited, limits, records
+from mcta_tasks.logs.formats import Wanted, delimited, limits, records
 
 CSV = (
     'user_id,track_id,timestamp,title\n007,a,2024-03-14T10:00:05Z,"One, two"\n7,b,2024-03-15T11:20:07Z,Jóga\n'
@@ -101,8 +101,8 @@ def test_stray_quotes_in_tsv_do_not_swallow_rows(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CSV + "u,c,2024-03-15,One, two\n", "row 4 cannot be read: it has 5 fields"),
-        (CSV + 'u,c,2024-03-15,"One\nu,d,2024-03-16,Two\n', "row 4 cannot be read"),
+        (CSV + "u,c,2024-03-15,One, two\n" * 3, "row 4 cannot be read: it has 5 fields"),
+        (CSV + 'u,c,2024-03-15,"One" two\n' * 3, "row 4 cannot be read"),
         (CSV.replace("title", "User ID"), "columns 1 and 4 have the same name"),
         (
             CSV.replace("user_id", "kunde"),
@@ -203,12 +203,9 @@ def test_reading_csv_in_blocks_agrees_with_the_csv_module(pieces, block):
         expected = None
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delimited, "BLOCK", block)
-        try:
-            cells = delimited.read_delimited("", io.StringIO("a,b,c\n" + body), Wanted(frozenset("abc")))
-            found = [[(cell or "").strip() for cell in row[1:]] for row in cells.frame.rows()]
-        except Unreadable:
-            found = None
-    assert (found and [row for row in found if any(row)]) == expected
+        cells = delimited.read_delimited("", io.StringIO("a,b,c\n" + body), Wanted(frozenset("abc")))
+    found = [[(cell or "").strip() for cell in row[1:]] for row in cells.frame.rows()]
+    assert (None if cells.malformed else [row for row in found if any(row)]) == expected
 
 
 @given(st.lists(st.fixed_dictionaries({"a": st.text() | st.integers()}), min_size=1), st.integers(1, 40))
@@ -218,3 +215,19 @@ def test_reading_json_in_blocks_agrees_with_the_json_module(rows, block):
         for text in json.dumps(rows, indent=1), "\n".join(map(json.dumps, rows)):
             cells = records.read_records("", io.StringIO(text), Wanted(frozenset("a")))
             assert cells.frame["a"].to_list() == [str(row["a"]) for row in rows]
+
+
+@pytest.mark.parametrize(
+    "bad", ["u,x,2024-03-15,One, two", 'u,x,2024-03-15,"One" two', 'u,x,2024-03-15,"One']
+)
+def test_a_rare_row_that_cannot_be_cut_into_fields_is_left_out_and_counted(read, bad):
+    log = read(f"{CSV}{bad}\nu,last,2024-03-16,Two\n")
+    assert log.left_out.rows() == [(4, "malformed")] and log.events["track_id"][2:].to_list() == ["last"]
+
+
+def test_a_rare_broken_line_of_json_is_left_out_but_a_file_cut_short_is_refused(read):
+    lines = [json.dumps({"user_id": "u", "track_id": n, "timestamp": "2024-03-15"}) for n in range(4)]
+    log = read("\n".join([*lines[:2], lines[2][:20], lines[3]]), "log.jsonl")
+    assert log.left_out.rows() == [(3, "malformed")] and log.events["track_id"].to_list() == ["0", "1", "3"]
+    with pytest.raises(MctaError, match="cut short"):
+        read("\n".join(lines)[:-9], "log.jsonl")

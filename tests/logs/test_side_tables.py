@@ -35,7 +35,7 @@ def test_tracks_are_read_from_any_form(write, content):
 
 def test_tracks_need_only_ids_or_names(write):
     assert read_tracks(write("t.csv", "track_id\na\n192.0.2.1\n"), Logs()).rows() == [
-        ("a", None, None, [], True)
+        ("a", None, None, [], None)
     ]
     assert read_tracks(write("t.csv", "artist,title\nAir,Run\n"), Logs())["track_id"][0] == "air – run"
     assert (

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from mcta_tasks.model import embedding, together
 from mcta_tasks.model.arrays import Ragged, owners_of, starts_of, unit
 from mcta_tasks.model.history import HISTORY, history_of
-from mcta_tasks.model.popularity import PARTS, around_the_clock, tally
+from mcta_tasks.model.popularity import PARTS, tally
 from mcta_tasks.model.scores import DAY, HOUR, PLAY, SKIP, track_scores
+from mcta_tasks.model.standing import days_of, standing_needed
 from mcta_tasks.settings.model import Embedding, Score
 
 
@@ -47,7 +48,15 @@ def test_only_an_account_that_mostly_never_sleeps_is_screened():
     left_on_once = day(10, 24) + worker
     hijacked = [row for ago in range(90, 40, -1) for row in day(ago, 8)] + day(2, 24)
     events = listening(worker, left_on_once, day(1, 24), hijacked)[1]
-    assert around_the_clock(events).tolist() == [False, False, True, True]
+    active, around_the_clock, listeners, hours = days_of(events, 365)
+    assert around_the_clock.tolist() == [False, False, True, True] and active.tolist() == [9, 10, 1, 51]
+    assert listeners[:3].tolist() == [3, 3, 2] and hours[:24].tolist() == [15] * 8 + [45] * 16
+
+
+def test_a_say_takes_a_week_of_days_unless_few_could_have_one():
+    assert standing_needed(np.array([40] * 300 + [1] * 1000)) == 7
+    assert standing_needed(np.array([3] * 100 + [1] * 20)) == 2
+    assert standing_needed(np.array([1] * 500 + [30] * 10)) == 1
 
 
 @given(st.integers(0, 2**32))

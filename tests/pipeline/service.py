@@ -1,5 +1,6 @@
 """A small made-up service, and ways to run it and to look at what it serves."""
 
+import re
 import shutil
 from datetime import date, timedelta
 from functools import cache
@@ -80,6 +81,16 @@ def current(settings):
 def served(settings):
     rows = database(settings).rows("SELECT user_id, list, rank, track_id, reason FROM recommendations")
     return sorted(map(tuple, rows))
+
+
+def stored_text(store):
+    """Each file's bytes, and the text in its tables, which may be compressed."""
+    texts = {}
+    for file in store.files():
+        data = texts[file.name] = store.read(file.name)
+        for table in re.findall(rb"PAR1.*?xxh3:.*?PAR1", data, re.S):
+            texts[file.name] += pl.read_parquet(table).select(pl.col(pl.String)).write_json().encode()
+    return texts
 
 
 def tamper(monkeypatch, step, change):

@@ -1,4 +1,3 @@
-import io
 import shutil
 from pathlib import Path
 
@@ -12,19 +11,29 @@ from mcta_tasks.pipeline.frozen import reopen
 from mcta_tasks.pipeline.publish import run_day
 from mcta_tasks.serving.versions import rollback
 from mcta_tasks.store import open_place
-from tests.pipeline.service import AS_OF, TODAY, current, database, day, published, served, service, tamper
+from tests.pipeline.service import (
+    AS_OF,
+    TODAY,
+    current,
+    database,
+    day,
+    own_logs,
+    published,
+    rewrite,
+    served,
+    service,
+    stored_text,
+    tamper,
+)
 
 GONE = "listener-007"
 
 
 def traces(settings):
     """The stored files and served rows that have the listener's id."""
-    store, found = open_place(settings.store_url), []
-    for file in store.files():
-        data = store.read(file.name)
-        if file.name.endswith(".parquet"):
-            data = pl.read_parquet(io.BytesIO(data)).select(pl.col(pl.String)).write_json().encode()
-        found += [file.name] * (GONE.encode() in data)
+    found = [
+        name for name, text in stored_text(open_place(settings.store_url)).items() if GONE.encode() in text
+    ]
     return found + list(database(settings).rows("SELECT 1 FROM mcta_listeners WHERE user_id = :u", u=GONE))
 
 
@@ -91,3 +100,13 @@ def test_the_command_says_what_it_did_and_repeats_no_id(mcta):
     said = mcta("forget", GONE, "misspelt").stdout
     assert "Forgot 2 listeners" in said and "No version had lists for 1" in said and GONE not in said
     assert not traces(settings)
+
+
+@pytest.mark.parametrize(("logged", "typed"), [("zoë\tb", " zoe\u0308\tb\n"), ("7.0", "7.0")])
+def test_an_id_is_forgotten_as_the_logs_spell_it(logged, typed):
+    logs = own_logs()
+    for path in logs.iterdir():
+        rewrite(path, lambda frame: frame.with_columns(pl.col("user_id").replace(GONE, logged)))
+    assert run_day(service(logs), day(-1), TODAY).listeners == 40
+    assert forget(service(logs), [typed]) == 1
+    assert run_day(service(logs), AS_OF, TODAY).listeners == 39

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import psutil
 import pytest
@@ -19,6 +20,7 @@ from mcta_tasks.pipeline import actions, sources
 from mcta_tasks.pipeline.plan import STEPS
 from mcta_tasks.pipeline.publish import run_day
 from mcta_tasks.pipeline.run import Run
+from mcta_tasks.serving.history import list_failures
 from mcta_tasks.serving.versions import list_versions
 from mcta_tasks.store import open_place
 from tests.pipeline.service import (
@@ -38,7 +40,7 @@ from tests.pipeline.service import (
     tamper,
     undisturbed,
 )
-from tests.servers import wait_until
+from tests.servers import SecureS3, wait_until
 
 LAST = f"{day(-1)}.parquet"
 
@@ -114,9 +116,9 @@ def test_workers_end_with_their_parent(how):
 
 @pytest.mark.full
 def test_s3_going_away_in_a_scan_is_unavailable_until_it_is_back(remote, s3, monkeypatch):
-    scan = Run.scan_log
+    read = Run.read_log
     with ExitStack() as outage, monkeypatch.context() as patch:
-        patch.setattr(Run, "scan_log", lambda *given: (scan(*given), outage.enter_context(s3.down()))[0])
+        patch.setattr(Run, "read_log", lambda *given: (outage.enter_context(s3.down()), read(*given))[1])
         with pytest.raises(Unavailable, match="Cannot reach s3://"):
             run_day(service(**remote), AS_OF, TODAY)
     assert recovers(service(**remote))
@@ -185,7 +187,7 @@ def test_a_log_that_changes_or_vanishes_after_the_listing_asks_for_a_retry(chang
 def test_truncated_outputs_are_made_again():
     settings = published(serving__url="sqlite:///another.db")
     for pattern in [
-        "sources/*/log.parquet",
+        "sources/*/log.pieces",
         "steps/score/*/events-1.parquet",
         "steps/*/*/manifest.json",
         "steps/recommend/*/lists-0.parquet",
@@ -195,13 +197,44 @@ def test_truncated_outputs_are_made_again():
     assert recovers(settings)
 
 
-@pytest.mark.parametrize("pattern", ["sources/*/log.parquet", "steps/score/*/scores-0.parquet"])
-def test_an_output_overwritten_with_zeros_is_a_clear_error_and_the_retry_makes_it_again(pattern):
+def flip_a_bit(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 3] ^= 1
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize("pattern", ["sources/*/log.pieces", "steps/score/*/scores-0.parquet"])
+def test_a_task_that_meets_a_flipped_bit_makes_the_file_again(pattern):
     settings = published(serving__url="sqlite:///another.db")
     run_id = actions.start(settings, AS_OF, TODAY, {})["id"]
     shutil.rmtree(".mcta/store/steps/score" if "sources" in pattern else ".mcta/store/steps/cluster")
-    path = next(Path(".mcta/store").glob(pattern))
-    path.write_bytes(bytes(path.stat().st_size))
-    with pytest.raises(Unavailable, match="was damaged"):
-        actions.publish(settings, run_id)
+    flip_a_bit(next(Path(".mcta/store").glob(pattern)))
     assert actions.publish(settings, run_id)["moved"] and served(settings) == undisturbed()
+
+
+@pytest.mark.parametrize("endings", [(".parquet", ".pieces"), (".json",)])
+def test_a_flipped_bit_in_every_file_costs_only_time(endings):
+    settings = published(serving__url="sqlite:///another.db")
+    for path in Path(".mcta/store").rglob("*"):
+        if path.suffix in endings:
+            flip_a_bit(path)
+    assert recovers(settings) and not list_failures(database(settings))
+
+
+@pytest.mark.full
+def test_a_store_behind_a_certificate_of_ones_own_works_with_aws_ca_bundle(monkeypatch):
+    with SecureS3.running() as s3:
+        settings = service(store__url=s3.new_bucket())
+        monkeypatch.setenv("AWS_ENDPOINT_URL", s3.endpoint)
+        monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+        with pytest.raises(Unavailable, match="AWS_CA_BUNDLE"):
+            run_day(settings, AS_OF, TODAY)
+        monkeypatch.setenv("AWS_CA_BUNDLE", s3.certificate)
+        assert recovers(settings)
+
+
+def test_an_artists_name_of_any_length_is_published(database_url):
+    tracks = pl.read_csv(demo().parent / "tracks.csv")
+    long = "".join(map(chr, np.random.default_rng(0).integers(0x20000, 0x2A000, 3200)))
+    tracks.with_columns(pl.col("artist").replace(tracks["artist"][0], long)).write_csv("tracks.csv")
+    assert run_day(service(logs__tracks="tracks.csv", serving__url=database_url), AS_OF, TODAY).current

@@ -18,6 +18,7 @@ from mcta_tasks.pipeline.walk import build
 from mcta_tasks.serving.history import list_failures
 from mcta_tasks.settings import load_settings
 from mcta_tasks.shipped_files import SHIPPED
+from mcta_tasks.store import open_place
 from tests.pipeline.service import (
     AS_OF,
     TODAY,
@@ -29,6 +30,7 @@ from tests.pipeline.service import (
     published,
     rewrite,
     service,
+    stored_text,
     tamper,
 )
 
@@ -92,7 +94,7 @@ def test_a_faulty_step_trips_its_check(name, monkeypatch):
 def test_every_check_is_documented_and_named_in_a_test():
     suites = [json.loads(path.read_text()) for path in (SHIPPED / "expectations").glob("*.json")]
     names = {check["meta"]["check"] for suite in suites for check in suite["expectations"]} | PRIVACY_NAMES
-    tests = Path(__file__).read_text() + Path(__file__).with_name("test_review.py").read_text()
+    tests = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
     manual = (SHIPPED / "docs/gates.md").read_text()
     assert {name for name in names if name not in tests or f"`{name}`" not in manual} == set()
 
@@ -144,12 +146,24 @@ def test_an_address_stops_the_run_whatever_the_suite_and_is_stored_nowhere(addre
     settings = own_suite("log", logs, column="rejected_share", max_value=1)
     with pytest.raises(GateFailed, match="identifying_ids: saw 1") as stopped:
         run_day(settings, AS_OF, TODAY, {"identifying_ids": "a waiver slipped past the command"})
-    stored = [path.read_bytes() for path in Path(".mcta").rglob("*") if path.is_file()]
-    stored += [
-        pl.read_parquet(path)["user_id"].str.join().item().encode()
-        for path in Path(".mcta").rglob("log.parquet")
-    ]
+    stored = stored_text(open_place(".mcta")).values()
     assert address not in str(stopped.value) and not any(address.encode() in data for data in stored)
+
+
+def test_a_rare_address_stops_only_the_day_on_which_it_is_new_and_a_file_of_them_every_day():
+    logs, old = own_logs(), "user_id,track_id,timestamp\n"
+    rewrite(
+        logs / f"{day(-2)}.parquet",
+        lambda f: pl.concat([f, f[0].with_columns(user_id=pl.lit("a@example.com"))]),
+    )
+    rows = [f"listener-001,track-0001,2023-01-01 10:{n:02}:07\n" for n in range(40)]
+    (logs / "old.csv").write_text("".join([old, *rows, "b@example.com,t,2023-01-01\nu,t,2023-01-01,x\n"]))
+    assert tripped(service(logs), "ingest", day(-1))["identifying_ids"] == "failed"
+    result = run_day(service(logs), AS_OF, TODAY)
+    assert result.current and "2 as identifying_id" in result.notes[0] and "1 as malformed" in result.notes[0]
+    assert not any(b"example.com" in text for text in stored_text(open_place(".mcta")).values())
+    (logs / "old.csv").write_text(old + "".join(rows).replace("listener-001", "b@example.com"))
+    assert tripped(service(logs), "ingest")["identifying_ids"] == "failed"
 
 
 def test_a_thin_day_fails_only_with_enough_listeners_and_only_on_the_day_after():
@@ -167,7 +181,7 @@ def test_a_thin_day_fails_only_with_enough_listeners_and_only_on_the_day_after()
 def test_an_export_that_stops_in_the_morning_is_not_a_thin_day_unless_the_day_was_asked_for():
     logs = own_logs(150)
     rewrite(logs / LAST, lambda frame: frame.sort("timestamp").head(len(frame) // 8))
-    assert tripped(service(logs), "score", None) == {"quiet_day": "warned"}
+    assert tripped(service(logs), "score", None) == {"quiet_day": "warned", "stale_logs": "warned"}
     assert tripped(service(logs), "score")["thin_day"] == "failed"
 
 

@@ -42,6 +42,7 @@ class World:
             heard["track_id"].value_counts().sort("count", "track_id")["track_id"][-40:].to_list()
         )
         fans = heard.filter(track_id=hits[0])["user_id"].unique().sort()[:8]
+        promotion = [track for hit in (hits + hits)[:50] for track in (hit, "promoted")]
         extra = [
             *rows("one-play", hits[:1], 2),
             *rows("long-gone", hits[-3:], 500),
@@ -49,6 +50,7 @@ class World:
             *rows("skipper", hits[:2] * 3, 3),
             *rows("skipper", hits[:1] * 4, 1, "skip"),
             *(row for fan in fans for row in rows(fan, [hits[0], "just-out", hits[0]], 1.5)),
+            *(row for n in range(20) for row in rows(f"new-{n}", promotion, 2.5)),
             *(row for bot in "abcde" for row in rows(f"bot-{bot}", ["pushed", hits[0]] * 2160, 6, minutes=2)),
         ]
         self.log = pl.concat([log, pl.DataFrame(extra, log.schema, orient="row")])
@@ -189,6 +191,10 @@ def test_accounts_that_play_around_the_clock_push_nothing_on_others(world):
     assert reached == {f"bot-{bot}" for bot in "abcde"}
     unscreened = world.publish("unscreened", [world.log], "score.screen_accounts=false")[1]
     assert "one-play" in unscreened.filter(track_id="pushed")["user_id"]
+
+
+def test_new_accounts_push_nothing_on_others_and_get_lists_of_their_own(world):
+    assert set(world.lists.filter(track_id="promoted")["user_id"]) == {f"new-{n}" for n in range(20)}
 
 
 @pytest.mark.parametrize("name", ["for_you", "discover"])

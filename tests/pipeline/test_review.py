@@ -42,14 +42,15 @@ def test_a_fall_in_listeners_is_held_until_it_is_promoted_and_growth_is_not():
     assert grown.moved and not warned(grown) & {"nothing_to_compare", "listeners_fell"}
 
 
-def test_renamed_tracks_are_held_but_pass_with_a_waiver_or_with_other_settings():
+def test_renamed_tracks_are_held_whatever_the_settings_but_pass_with_a_waiver():
     logs = own_logs()
     run_day(service(logs), day(-1), TODAY)
     for path in logs.iterdir():
         rewrite(path, lambda frame: frame.with_columns(pl.col("track_id") + "-new"))
     with pytest.raises(GateFailed, match="lists_changed"):
         run_day(service(logs), AS_OF, TODAY)
-    assert run_day(service(logs, lists__length=20), AS_OF, TODAY).moved
+    with pytest.raises(GateFailed, match="lists_changed"):
+        run_day(service(logs, lists__length=20), AS_OF, TODAY)
     assert run_day(service(logs), AS_OF, TODAY, {"lists_changed": "New catalogue."}).moved
     report = current(service(logs)).report
     assert "New catalogue." in report["notes"][0]

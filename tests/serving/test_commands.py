@@ -1,10 +1,15 @@
 import json
 import os
+import unicodedata
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
+from fastapi.testclient import TestClient
 
 from mcta_tasks.serving.database import Database
+from mcta_tasks.settings import Settings
+from mcta_tasks.web.server import create_app
 from tests.serving.editions import ODD_ID, publish
 
 
@@ -61,3 +66,15 @@ def test_similar_takes_the_artist_matrix_as_it_is(mcta, shared_data):
 
 def test_serve_refuses_another_address_without_a_token(mcta):
     assert "MCTA_SERVING_TOKEN" in mcta("serve", "--host", "0.0.0.0", fails=True, timeout=60).stderr
+
+
+def test_commands_and_routes_take_an_id_with_stray_spaces_or_in_another_unicode_form(mcta):
+    settings = Settings()
+    publish(Database(settings.database_url))
+    typed = unicodedata.normalize("NFD", f"\t{ODD_ID} ".replace(" ü", "\tü"))
+    assert "Blocked t1." in mcta("block", " t1\t").stdout
+    assert json.loads(mcta("recommend", typed, "--json").stdout)[0]["track_id"] == "t2"
+    with TestClient(create_app(settings), base_url="http://127.0.0.1") as client:
+        assert not client.get(f"/v1/users/{quote(typed, safe='')}/recommendations").json()["fallback"]
+        assert "for_you" in client.get("/listener", params={"user": typed}).text
+        assert client.get("/v1/tracks/%20t2/similar").json()["items"]

@@ -14,7 +14,9 @@ import pytest
 from mcta_tasks.errors import MctaError, Unavailable
 from mcta_tasks.serving.database import Database, NothingPublished, query
 from mcta_tasks.serving.reading import Ask, Reader
+from mcta_tasks.serving.takedowns import block
 from mcta_tasks.serving.versions import list_versions, prune_versions
+from tests.servers import Pooler
 from tests.serving.editions import publish
 
 ROOT = Path(__file__).parents[2]
@@ -114,11 +116,12 @@ def test_plain_sqlite3_reads_the_view_with_no_write_rights():
         pytest.skip("sqlite3 is not on PATH")
     with tempfile.TemporaryDirectory() as folder:
         publish(Database(f"sqlite:///{folder}/serving.db"))
-        for path in (*Path(folder).iterdir(), Path(folder)):
-            path.chmod(0o555)
+        for path in Path(folder).iterdir():
+            path.chmod(path.stat().st_mode & 0o550)
         select = "SELECT * FROM recommendations WHERE user_id = 'solo'"
-        user = "nobody" if os.geteuid() == 0 else None
-        output = subprocess.check_output(["sqlite3", "serving.db", select], user=user, cwd=folder, text=True)
+        Path(folder).chmod(0o550)
+        who = {"user": "nobody", "group": 0} if os.geteuid() == 0 else {}  # one of the owner's group
+        output = subprocess.check_output(["sqlite3", "serving.db", select], cwd=folder, text=True, **who)
     assert output == "solo|for_you|1|t5|1.0|You play it, a lot|2025-03-01|1\n"
 
 
@@ -151,3 +154,29 @@ def test_postgresql_going_away_is_unavailable_until_it_is_back(own_postgres):
                 assert "hunter2" not in str(failure.value)
         publish(db, 2)
         assert reader.catalogue().version == idle.catalogue().version == 2
+
+
+@pytest.mark.full
+def test_publishing_and_reading_work_through_pgbouncer_in_transaction_mode(postgres):
+    with Pooler.running() as pooler:
+        db = Database(pooler.before(postgres))
+        for day in (1, 2):
+            publish(db, day)
+            block(db, [f"t{n}" for n in range(100, 110)])
+            with closing(Reader(db)) as one, closing(Reader(db)) as other:
+                assert {reader.recommend(Ask("7")).version for reader in [one, other] * 10} == {day}
+
+
+def test_an_old_sqlite_is_named_before_any_work(monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 31, 1))
+    with pytest.raises(MctaError, match="needs 3.35"):
+        Database("sqlite:///serving.db")
+
+
+def test_a_statement_that_will_never_work_is_not_an_outage(db):
+    publish(db)
+    with pytest.raises(MctaError, match="refused"):
+        db.rows("SELECT no_such_column FROM mcta_versions")
+    if not db.file:
+        with pytest.raises(MctaError, match="refused.*index row"):
+            block(db, [os.urandom(3000).hex()])

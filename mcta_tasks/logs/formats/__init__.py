@@ -17,7 +17,7 @@ from mcta_tasks.logs.formats.cells import ROW, Cells, Unreadable, Wanted, fold, 
 from mcta_tasks.logs.formats.containers import ZIP, Allowance, unpacked, zip_members
 from mcta_tasks.logs.formats.delimited import read_delimited
 from mcta_tasks.logs.formats.records import read_records
-from mcta_tasks.store import File
+from mcta_tasks.store import File, on_disk
 
 __all__ = ["ROW", "Cells", "Reader", "Unreadable", "Wanted", "fold", "inside", "tables_in"]
 
@@ -28,7 +28,7 @@ JSON = re.compile(r"[\s\ufeff]*(\{|\[\s*([\[\]{\"\d]|$))")
 
 def tables_in(file: File, encoding: str) -> Iterator[tuple[str, Reader]]:
     """A way to read the file, under the name "", or one for each member of a zip, under its name."""
-    with file.on_disk() as path, path.open("rb") as stream, inside(file.url), _damage():
+    with on_disk(file) as path, path.open("rb") as stream, inside(file.url), _damage():
         allowance = Allowance(limits.unpacked_bytes(file.size))
         if stream.peek(4).startswith(ZIP):
             for name, member in zip_members(stream, allowance):

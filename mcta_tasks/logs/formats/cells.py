@@ -43,6 +43,12 @@ class Cells:
     """The wanted columns under the file's own names, and `ROW`, which counts from 1."""
     header: Sequence[str]
     """The names of all the columns."""
+    malformed: Mapping[int, str] = field(default_factory=dict)
+    """The rows that could not be cut into cells, and what is wrong with each."""
+
+    def refuse_malformed(self, allowed: float = 0) -> None:
+        if len(self.malformed) > allowed:
+            raise Unreadable(self.malformed[min(self.malformed)])
 
 
 @lru_cache(maxsize=4096)

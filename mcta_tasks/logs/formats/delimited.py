@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 from typing import IO
 
 import polars as pl
@@ -38,10 +37,11 @@ def read_delimited(start: str, text: IO[str], wanted: Wanted) -> Cells:
         [pl.DataFrame(schema={ROW: pl.UInt32} | dict.fromkeys(picked, pl.String))],
         layout.lines_above + 1,
     )
+    malformed: dict[int, str] = {}
     while block:
         frame = _tidy_rows(block, layout)
         if frame is None:
-            frame = _untidy_rows(block, text, layout, row)
+            frame = _untidy_rows(block, text, layout, row, malformed)
         columns = (frame.to_series(position).alias(name) for name, position in picked.items())
         part = pl.DataFrame(
             [pl.int_range(row, row + len(frame), dtype=pl.UInt32, eager=True).alias(ROW), *columns]
@@ -50,7 +50,7 @@ def read_delimited(start: str, text: IO[str], wanted: Wanted) -> Cells:
         row += len(frame)
         limits.check_rows(row)
         block = _block(text)
-    return Cells(pl.concat(parts), header)
+    return Cells(pl.concat(parts), header, malformed)
 
 
 def _filled(frame: pl.DataFrame) -> pl.Series:
@@ -128,24 +128,27 @@ def _well_quoted(block: str, separator: str) -> bool:
     return pl.Series([block]).str.contains(f"^{field}([\\n{separator}]{field})*$").item()
 
 
-def _untidy_rows(block: str, text: IO[str], layout: Layout, first_row: int) -> pl.DataFrame:
+def _untidy_rows(
+    block: str, text: IO[str], layout: Layout, first_row: int, malformed: dict[int, str]
+) -> pl.DataFrame:
     """Stray quotes, spaces before quotes, spare separators, or a field that runs past the block."""
     width, fields = len(layout.header), list[str]()
-    try:
-        for cells in _records(block, text, layout):
-            if any(cell.strip() for cell in cells[width:]):
-                raise csv.Error(f"it has {len(cells)} fields, and the table has {width} columns")
-            fields += cells[:width] + [""] * (width - len(cells))
-    except csv.Error as error:
-        raise Unreadable(
-            f"row {first_row + len(fields) // width:,} cannot be read: {error}. "
-            "Put quotes around a field that holds a separator or a quote, and double the quotes in it."
-        ) from None
+    for row, cells in enumerate(_records(block, text, layout), first_row):
+        if isinstance(cells, list) and any(cell.strip() for cell in cells[width:]):
+            cells = f"it has {len(cells)} fields, and the table has {width} columns"
+        if isinstance(cells, str):
+            advice = (
+                "Put quotes around a field that holds a separator or a quote, and double the quotes in it."
+            )
+            malformed[row], cells = f"row {row:,} cannot be read: {cells}. {advice}", []
+            limits.check_malformed(malformed, row)
+        fields += cells[:width] + [""] * (width - len(cells))
     columns = {str(position): fields[position::width] for position in range(width)}
     return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String)).select(pl.all().replace("", None))
 
 
-def _records(block: str, text: IO[str], layout: Layout) -> Iterator[list[str]]:
+def _records(block: str, text: IO[str], layout: Layout) -> Iterator[list[str] | str]:
+    """Each row's cells, or what is wrong with its line."""
     lines = io.StringIO(block).readlines()
     whole_lines = layout.separator == "\t" and all(
         line.count("\t") == len(layout.header) - 1 for line in lines
@@ -153,10 +156,28 @@ def _records(block: str, text: IO[str], layout: Layout) -> Iterator[list[str]]:
     if whole_lines or not layout.quoted:  # TSV is often written with no quoting at all
         yield from ([_unquoted(cell) for cell in line.rstrip("\n").split("\t")] for line in lines)
         return
-    more = iter(lambda: _line(text), "")
-    reader = csv.reader(chain(lines, more), delimiter=layout.separator, skipinitialspace=True, strict=True)
-    while reader.line_num < len(lines):
-        yield next(reader)
+
+    def from_line(at: int) -> Iterator[str]:
+        yield from map(lines.__getitem__, range(at, len(lines)))
+        while line := _line(text):  # a quoted field runs past the block
+            lines.append(line)
+            yield line
+
+    at = 0
+    while at < len(lines):
+        first, reader = (
+            at,
+            csv.reader(from_line(at), delimiter=layout.separator, skipinitialspace=True, strict=True),
+        )
+        try:
+            while at < len(lines):
+                yield next(reader)
+                at = first + reader.line_num
+        except csv.Error as error:
+            if len(lines[at]) > limits.FIELD:
+                raise Unreadable(f"a row has a field of over {limits.FIELD:,} bytes.") from None
+            yield str(error)
+            at += 1
 
 
 def _unquoted(cell: str) -> str:

@@ -1,5 +1,7 @@
 """The most that one file may ask of the readers. Real files stay far below each limit."""
 
+from collections.abc import Mapping
+
 from mcta_tasks.logs.formats.cells import Unreadable
 
 LINE = 16_000_000
@@ -20,3 +22,9 @@ def unpacked_bytes(packed: int) -> int:
 def check_rows(rows: int) -> None:
     if rows > ROWS:
         raise Unreadable(f"it has over {ROWS:,} rows. Split it into several files.")
+
+
+def check_malformed(malformed: Mapping[int, str], rows: int) -> None:
+    """A file that is broken throughout is not read to its end."""
+    if len(malformed) > max(1_000, rows // 2):
+        raise Unreadable(malformed[min(malformed)])

@@ -14,12 +14,14 @@ from mcta_tasks.logs.formats.cells import BLOCK, ROW, Cells, Unreadable, Wanted,
 BATCH = 20_000
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 BETWEEN = re.compile(r"[\s,\ufeff]*")
+ONE_OF_JSON_LINES = re.compile(r".*\n(?=\{)")
 TOO_DEEP = f"its JSON is nested over {limits.NESTING} deep."
 
 
 def read_records(start: str, text: IO[str], wanted: Wanted) -> Cells:
     """`start` has already been read from `text`."""
-    records = _unwrapped(_values(start, text), wanted)
+    malformed: dict[int, str] = {}
+    records = _unwrapped(_values(start, text, malformed), wanted)
     spellings: dict[str, str] = {}
     parts, row = [pl.DataFrame(schema={ROW: pl.UInt32})], 1
     while batch := list(islice(records, BATCH)):
@@ -31,12 +33,13 @@ def read_records(start: str, text: IO[str], wanted: Wanted) -> Cells:
         parts.append(pl.DataFrame(columns))
         row += len(batch)
         limits.check_rows(row)
-    return Cells(pl.concat(parts, how="diagonal"), list(spellings.values()))
+    frame = pl.concat(parts, how="diagonal").filter(~pl.col(ROW).is_in(list(malformed)))
+    return Cells(frame, list(spellings.values()), malformed)
 
 
-def _values(buffer: str, text: IO[str]) -> Iterator[Any]:
+def _values(buffer: str, text: IO[str], malformed: dict[int, str]) -> Iterator[Any]:
     """The items of an array, or else the values that follow one another."""
-    at, lines_gone, in_array = 0, 0, False
+    at, lines_gone, in_array, row = 0, 0, False, 0
     while True:
         at = BETWEEN.match(buffer, at).end()  # type: ignore[union-attr]
         if buffer.startswith("]" if in_array else "[", at):
@@ -47,6 +50,12 @@ def _values(buffer: str, text: IO[str]) -> Iterator[Any]:
         except RecursionError:
             raise Unreadable(TOO_DEEP) from None
         except json.JSONDecodeError as error:
+            if not in_array and (line := ONE_OF_JSON_LINES.match(buffer, at)):
+                at, row = line.end(), row + 1
+                malformed[row] = f"record {row:,} is not valid JSON ({error.msg}). Mend it."
+                limits.check_malformed(malformed, row)
+                yield None
+                continue
             too_long = len(buffer) - at > limits.LINE
             if not too_long and (more := text.read(BLOCK)):
                 buffer, lines_gone, at = buffer[at:] + more, lines_gone + buffer.count("\n", 0, at), 0
@@ -60,7 +69,7 @@ def _values(buffer: str, text: IO[str]) -> Iterator[Any]:
             ) from None
         if end - at > 2 * limits.NESTING and _too_deep(value):
             raise Unreadable(TOO_DEEP)
-        at = end
+        at, row = end, row + 1
         yield value
 
 

@@ -1,27 +1,19 @@
-"""The figures that each suite judges, worked out from a job's manifest. No table is read."""
+"""The figures that each suite judges, worked out from a job's manifest."""
 
 from collections import Counter
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
-import numpy as np
-
-from mcta_tasks.errors import Unavailable
-from mcta_tasks.logs.reasons import FAULTS, Reason
+from mcta_tasks.errors import Damaged
+from mcta_tasks.logs.reasons import FAULTS, FEWEST_ROWS, WIDESPREAD, Reason
+from mcta_tasks.pipeline.gates.days import days_figures
+from mcta_tasks.pipeline.gates.numbers import ENOUGH_LISTENERS, Figures, ratio
 from mcta_tasks.pipeline.run import Job, Run
+from mcta_tasks.pipeline.sources import Source
 
-Figures = dict[str, float | None]
-"""None stands where there is too little data to tell."""
 Totals = dict[str, Any]
 
-ENOUGH_LISTENERS = 20
-USUAL_DAYS, FEWEST_USUAL_DAYS = 14, 3
-# The fewer listeners a usual day has, the lower an honest day falls. With so many, a share below this tells.
-TELLING_SHARES = {10: 0.05, 20: 0.1, 40: np.inf}
-FEWEST_EXPECTED_EVENTS = 200
-# A few bad rows in a tiny file are no broken feed.
-FEWEST_ROWS = 50
 FEWEST_VECTORS = 50
 
 
@@ -38,20 +30,16 @@ def figures_of(job: Job) -> dict[str, Figures]:
     return figures
 
 
-def ratio(part: float, whole: float, can_tell: object = True) -> float | None:
-    return round(float(part / whole), 4) if whole and can_tell else None
-
-
 def _totals(job: Job) -> Totals:
     if not (manifest := job.manifest()):
-        raise Unavailable(f"The {job.step.name} step's output has gone from the store. Run again.")
+        raise Damaged(f"The {job.step.name} step's output has gone from the store. Run again.")
     totals: Totals = {}
     for part in manifest["parts"]:
         for name, value in (part["summary"] | {"rows": part["rows"]}).items():
             if isinstance(value, dict):
                 totals.setdefault(name, Counter()).update(value)
             else:
-                totals[name] = totals.get(name, 0) + (np.array(value) if isinstance(value, list) else value)
+                totals[name] = totals.get(name, 0) + value
     return totals
 
 
@@ -66,43 +54,30 @@ def _log(run: Run) -> Figures:
     recent = [source for source in past if (max(source.days, default=source.first) or oldest) >= oldest]
     excluded = {day.isoformat() for day in run.settings.exclude.dates}
     recent = [source for source in recent if {source.first, *source.days} - excluded]
-    files = [(sum(source.left_out.get(why, 0) for why in FAULTS), source.rows) for source in recent]
-    files.append((sum(bad for bad, _ in files), sum(rows for _, rows in files)))
+    files = [
+        (sum(s.left_out.get(why, 0) for why in FAULTS), s.rows, f"the file from {s.first}") for s in recent
+    ]
+    files.append((sum(bad for bad, _, _ in files), sum(rows for _, rows, _ in files), "all the files"))
+    share, worst = max((bad / max(rows, FEWEST_ROWS), name) for bad, rows, name in files)
     return {
-        "rejected_share": round(max(bad / max(rows, FEWEST_ROWS) for bad, rows in files), 4),
+        "rejected_share": round(share, 4),
         "rejected_rows": files[-1][0],
-        "identifying_ids": sum(source.left_out.get(Reason.identifying_id, 0) for source in past),
+        "identifying_ids": sum(_alarming_addresses(run, source) for source in past),
+        "worst_file": worst,
     }
+
+
+def _alarming_addresses(run: Run, source: Source) -> int:
+    """Those that are widespread in a file, or new. None is ever stored."""
+    addresses = source.left_out.get(Reason.identifying_id, 0)
+    if addresses > WIDESPREAD * max(source.rows, FEWEST_ROWS):
+        return addresses
+    new = [max(run.days), run.as_of - timedelta(1)]
+    return sum(source.addresses.get(str(day), 0) for day in set(new) - set(run.settings.exclude.dates))
 
 
 def _days(run: Run, totals: Totals) -> Figures:
-    first, last, excluded = min(run.days), max(run.days), run.settings.exclude.dates
-    gap = sum(last + timedelta(n) not in excluded for n in range(1, (run.as_of - last).days))
-    before = [
-        n for n in range(1, min(USUAL_DAYS, (last - first).days) + 1) if last - timedelta(n) not in excluded
-    ]
-    listeners = np.median(totals["active"][before or [0]])
-    enough = totals["rows"]["listeners"] >= ENOUGH_LISTENERS
-    missed = enough and gap * totals["active"][[0, *before]].mean() >= min(TELLING_SHARES)
-
-    def against_usual(hours: int, fewest: int) -> float | None:
-        events = totals["hours"][:, :hours].sum(axis=1)
-        if len(before) < FEWEST_USUAL_DAYS or last + timedelta(1) < run.as_of:
-            return None
-        same_weekday = max((events[n] for n in before if n % 7 == 0), default=np.inf)
-        usual = min(np.median(events[before]), same_weekday)
-        return ratio(events[0], usual, usual >= fewest)
-
-    # An export stops at the hour when it was made, so it is compared with the same hours of other days.
-    whole_hours = int(np.flatnonzero(totals["hours"][0]).max(initial=0)) if run.open_ended else 24
-    share = against_usual(whole_hours, FEWEST_EXPECTED_EVENTS)
-    telling = enough and any(listeners >= n and (share or 0) < low for n, low in TELLING_SHARES.items())
-    return {
-        "days_since_last_event": gap,
-        "days_missing": gap if missed or not gap else None,
-        "last_day_share": against_usual(24, 1) if enough else None,
-        "last_day_share_if_telling": share if telling else None,
-    }
+    return days_figures(run, totals["rows"]["listeners"])
 
 
 def _listeners(run: Run, totals: Totals) -> Figures:
@@ -127,6 +102,10 @@ def _every_track(run: Run, totals: Totals) -> Figures:
     return {"tracks_lost": _totals(run.job("ingest"))["rows"]["track_ids"] - rows}
 
 
+def _chart(run: Run, totals: Totals) -> Figures:
+    return _every_track(run, totals) | {name: totals[name] for name in ("listed", "with_availability")}
+
+
 def _points(run: Run, totals: Totals) -> Figures:
     listeners = _listeners_of(run)
     return {"listeners_share": ratio(totals["with_points"], listeners, listeners >= ENOUGH_LISTENERS)}
@@ -148,7 +127,7 @@ BY_TABLE: dict[str, Callable[[Run, Totals], Figures]] = {
     "listeners": _listeners,
     "events": _events,
     "vectors": _vectors,
-    "chart": _every_track,
+    "chart": _chart,
     "links": _every_track,
     "points": _points,
     "lists": _lists,

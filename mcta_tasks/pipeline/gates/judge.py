@@ -1,15 +1,17 @@
 """Judging a job's summary by its suites. A verdict is stored, so the same summary is judged only once."""
 
-import json
 from collections.abc import Iterable, Mapping
+from string import Template
 from typing import Any
 
 from mcta_tasks.errors import GateFailed, MctaError
 from mcta_tasks.pipeline.engines import aside
-from mcta_tasks.pipeline.gates.figures import Figures, figures_of
+from mcta_tasks.pipeline.gates.figures import figures_of
+from mcta_tasks.pipeline.gates.numbers import Figures
 from mcta_tasks.pipeline.gates.suites import PRIVACY_NAMES, Check, load_suite
 from mcta_tasks.pipeline.gates.validation import validate
 from mcta_tasks.pipeline.run import Job, Run
+from mcta_tasks.store.checked import as_json, read_json
 from mcta_tasks.store.keys import key_of
 
 Verdict = dict[str, Any]
@@ -36,13 +38,14 @@ def judge(run: Run, step: str, folder: str, summaries: Mapping[str, Figures]) ->
         if check["kwargs"]["column"] not in summaries[name]:
             known = ", ".join(summaries[name])
             raise MctaError(f"The suite {name} has no column {check['kwargs']['column']!r}. It has: {known}.")
-    cases = [(check, summaries[name]) for name, check in checks]
+    numbers = {
+        name: {k: v for k, v in row.items() if not isinstance(v, str)} for name, row in summaries.items()
+    }
+    cases = [(check, numbers[name]) for name, check in checks]
     stored = f"{folder}/verdict-{key_of(cases)}.json"
-    try:
-        passes = json.loads(run.store.read(stored))
-    except (FileNotFoundError, ValueError):
-        passes = aside(run.settings, validate, cases)
-        run.store.write(stored, json.dumps(passes).encode())
+    if not (verdict := read_json(run.store, stored)):
+        verdict = {"passes": aside(run.settings, validate, cases)}
+        run.store.write(stored, as_json(verdict))
     return [
         {
             "step": step,
@@ -51,9 +54,9 @@ def judge(run: Run, step: str, folder: str, summaries: Mapping[str, Figures]) ->
             "value": summaries[name][check["kwargs"]["column"]],
             "expected": _expected(check),
             "verdict": "passed" if passed else _consequence(check, run.waivers),
-            "advice": check["meta"]["advice"],
+            "advice": Template(check["meta"]["advice"]).safe_substitute(summaries[name]),
         }
-        for (name, check), passed in zip(checks, passes, strict=True)
+        for (name, check), passed in zip(checks, verdict["passes"], strict=True)
     ]
 
 

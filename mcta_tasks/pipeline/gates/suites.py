@@ -24,8 +24,9 @@ PRIVACY: dict[str, list[Check]] = {
             "severity": "critical",
             "meta": {
                 "check": "identifying_ids",
-                "advice": "Rows have an e-mail or IP address for an id; none was stored. `mcta inspect` says "
-                "where. Replace them with opaque ids, or see logs.columns and exclude.files.",
+                "advice": "Rows of the last day, or many of one file, have an e-mail or IP address for an "
+                "id. None was stored, and `mcta inspect` says where they are. Replace them with opaque ids, "
+                "or see logs.columns and exclude.files.",
             },
         }
     ]

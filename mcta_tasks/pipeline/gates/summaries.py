@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mcta_tasks.model.arrays import Array, column, matrix_of, starts_of
+from mcta_tasks.model.arrays import Array, matrix_of
 from mcta_tasks.model.embedding import crowding
 from mcta_tasks.model.kernels import kernel
-from mcta_tasks.model.scores import DAY, HOUR
-from mcta_tasks.pipeline.gates.figures import USUAL_DAYS
 from mcta_tasks.pipeline.inputs import count_listeners, count_tracks
 from mcta_tasks.pipeline.items import unpack
 from mcta_tasks.pipeline.parsed import unpack_log
@@ -36,23 +34,15 @@ def _nans(values: pl.Series) -> int:
 
 
 def _score(run: Run, part: int, frames: Frames) -> Counts:
-    """The days count back from the last one that has events, and the hours from midnight."""
-    listeners = frames["listeners"]
-    age = column(frames["events"], "age")
-    skipped = (run.as_of - max(run.days, default=run.as_of)).days - 1
-    rows = np.flatnonzero(age <= (skipped + 1 + USUAL_DAYS) * DAY)
-    hour = np.maximum(0, (age[rows] - 1) // HOUR - 24 * skipped)
-    user = np.searchsorted(starts_of(listeners["events"]), rows, "right")
-    day = hour // 24
-    first_that_day = np.diff(user * (1 + USUAL_DAYS) + day, prepend=-1) != 0
-
-    newest = run.scan_log(run.past_sources[-1:], part).head(SPOT_CHECKED_LISTENERS).collect()
+    newest = run.read_log(run.past_sources[-1:], part).head(SPOT_CHECKED_LISTENERS)
     logged, _ = unpack_log(newest, run.settings.exclude.dates, run.instant)
-    return {
-        "hours": np.bincount(hour, minlength=24 * (1 + USUAL_DAYS)).reshape(-1, 24)[:, ::-1].tolist(),
-        "active": np.bincount(day[first_that_day], minlength=1 + USUAL_DAYS).tolist(),
-        "lost": len(logged.join(listeners, on="user_id", how="anti")),
-    }
+    return {"lost": len(logged.join(frames["listeners"], on="user_id", how="anti"))}
+
+
+def _chart(run: Run, part: int, frames: Frames) -> Counts:
+    """How many of the tracks that were heard the tracks file tells of."""
+    listed = run.read_tracks_file().join(frames["chart"], on="track_id", how="semi")
+    return {"listed": len(listed), "with_availability": listed["available"].count()}
 
 
 def _embed(run: Run, part: int, frames: Frames) -> Counts:
@@ -111,6 +101,7 @@ def _inspect(starts: Array, track: Array, tracks: int) -> tuple[int, Array]:
 BY_STEP: dict[str, Callable[[Run, int, Frames], Counts]] = {
     "score": _score,
     "embed": _embed,
+    "chart": _chart,
     "cluster": _cluster,
     "recommend": _recommend,
 }

@@ -6,12 +6,15 @@ from mcta_tasks.pipeline.run import Run
 
 # So that among a handful of listeners, one is no craze.
 IMAGINED_LISTENERS = 100
+# PostgreSQL indexes no more than 2,700 bytes.
+LONGEST_NAME = 600
 
 
 def chart(run: Run) -> pl.DataFrame:
     """Names come from the tracks file, and else from the logs' first naming of the track."""
     logged = (
-        run.scan_sources(run.past_sources, "names")
+        run.read_names(run.past_sources)
+        .lazy()
         .filter(pl.col("artist").is_not_null() | pl.col("title").is_not_null(), pl.col("first") < run.instant)
         .sort("first", "artist", "title")
         .group_by("track_id")
@@ -24,7 +27,7 @@ def chart(run: Run) -> pl.DataFrame:
         .join(logged, on="track_id", how="left", maintain_order="left")
         .with_columns(
             pl.coalesce("title", "title_right"),
-            pl.coalesce("artist", "artist_right"),
+            pl.coalesce("artist", "artist_right").str.head(LONGEST_NAME),
             pl.col("available").fill_null(True),
         )
     )

@@ -6,8 +6,8 @@ from mcta_tasks.pipeline.run import Run
 
 
 def ingest(run: Run) -> pl.DataFrame:
-    heard = run.scan_sources(run.past_sources, "names").filter(pl.col("first") < run.instant)
-    tracks = heard.select("track_id").unique().sort("track_id").collect()
+    heard = run.read_names(run.past_sources, "track_id", "first").filter(pl.col("first") < run.instant)
+    tracks = heard.select("track_id").unique().sort("track_id")
     ids = tracks["track_id"]
     if alike := ids.filter(pl.Series(fingerprints(ids)).is_duplicated()).to_list():
         raise MctaError(

@@ -12,8 +12,10 @@ test: $(TOOLS)
 	$(UV) run --frozen pytest
 
 # Also the tests that need PostgreSQL, PgBouncer, MinIO, Chromium and Java on PATH. `.ci/run` installs those.
+# The kernels' tests then run again with every index checked.
 test-full: $(TOOLS)
 	$(UV) run --locked --all-extras pytest --full -n 2 --dist loadfile --no-loadscope-reorder
+	NUMBA_BOUNDSCHECK=1 $(UV) run --locked --all-extras pytest -n 2 tests/model tests/ranking tests/pipeline/test_lists.py --dist loadfile
 
 uv: $(TOOLS)
 

@@ -20,8 +20,9 @@ import numpy as np
 import polars as pl
 from fastapi import FastAPI
 
+from mcta_tasks.serving.contents import Contents
 from mcta_tasks.serving.database import Database
-from mcta_tasks.serving.edition import FULL_SCORE, ITEM, Edition
+from mcta_tasks.serving.items import FIELDS, FULL_SCORE
 from mcta_tasks.serving.staging import stage
 from mcta_tasks.serving.versions import go_live, list_versions, prune_versions
 from mcta_tasks.settings import Settings
@@ -32,7 +33,7 @@ RANDOM = np.random.default_rng(1)
 
 
 def packed_lists(count, length):
-    items = np.zeros((count, length), ITEM)
+    items = np.zeros((count, length), FIELDS)
     items["track"], items["reason"] = RANDOM.integers(1, TRACKS, (2, count, length))
     items["score"] = np.linspace(FULL_SCORE, 0, length)
     return [row.tobytes() for row in items]
@@ -53,7 +54,7 @@ def chunk(users):
 
 def publish(db, day, chunks):
     track = pl.DataFrame({"track": range(TRACKS)})
-    edition = Edition(
+    contents = Contents(
         as_of=date(2025, 1, day),
         run=f"benchmark-{day}",
         settings="benchmark",
@@ -76,7 +77,7 @@ def publish(db, day, chunks):
         artist_tracks=pl.DataFrame({"artist": "b", "rank": 1, "track": 1}),
     )
     with timed(f"publish version {day}"):
-        go_live(db, stage(db, edition))
+        go_live(db, stage(db, contents))
 
 
 @contextmanager

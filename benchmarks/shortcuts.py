@@ -19,11 +19,11 @@ from mcta_tasks.settings import load_settings
 
 AS_OF = FIRST_DAY + timedelta(365)
 LIFTED = {
-    "Neighbours and merged points from every listener": {"pipeline.inputs.SAMPLE_EVENTS": math.inf},
+    "Neighbours and merged points from every listener": {"steps.arrays.SAMPLE_EVENTS": math.inf},
     "Vectors from every session": {"model.embedding.SMALL_LOG": math.inf},
     "The rankers' earlier runs on every listener, and 30,000 as examples": {
-        "pipeline.run.TRAINING_EVENTS": math.inf,
-        "pipeline.steps.train.SAMPLED_LISTENERS": 30_000,
+        "steps.train.TRAINING_EVENTS": math.inf,
+        "steps.train.SAMPLED_LISTENERS": 30_000,
     },
 }
 

@@ -23,6 +23,7 @@ import math
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from importlib import import_module
 from typing import Any
 
 from airflow.sdk import DAG, Asset, CronTriggerTimetable, Param, task
@@ -33,14 +34,13 @@ from mcta_wiring import (
     failure_notice,
     log_fields,
     notify,
-    options_from,
     run_module,
     text_field,
 )
 
+from mcta_tasks.engine.quick_import import own_this_process
+from mcta_tasks.engine.workers import WORKER_ENVIRONMENT
 from mcta_tasks.errors import Unavailable
-from mcta_tasks.pipeline.engines import WORKER_ENVIRONMENT
-from mcta_tasks.pipeline.task import STOP, perform
 from mcta_tasks.settings import PRESETS
 
 RECOMMENDATIONS = Asset("mcta_recommendations")
@@ -51,38 +51,45 @@ CHUNKS_PER_TASK, MOST_MAPPED = 4, 1024
 # The steps' own interpreter lists them, since this one may lack their libraries.
 LIST_STEPS = """
 import json
-from mcta_tasks.pipeline.plan import STEPS
-print(json.dumps([(step.name, step.about, step.needs, step.chunked) for step in STEPS.values()]))
+from mcta_tasks.engine.step import outline
+from mcta_tasks.steps import STEPS
+print(json.dumps(outline(STEPS)))
 """
+TASKS = "mcta_tasks.operations.tasks"
 
 
-def act(*arguments: str) -> dict[str, Any]:
+def act(action: str, **arguments: Any) -> dict[str, Any]:
     if __name__ == "__main__":  # all tasks share one process, which imports each library once
-        return perform(arguments)
-    code, lines = run_module("mcta_tasks.pipeline.task", *arguments, **WORKER_ENVIRONMENT)
+        own_this_process()
+        return import_module(TASKS).perform(action, **arguments)
+    code, lines = run_module(TASKS, json.dumps({"action": action, **arguments}), **WORKER_ENVIRONMENT)
     result: Any = next((json.loads(line) for line in reversed(lines) if line.startswith('{"')), {})
+    if "error" in result:
+        raise (Unavailable if result["retry"] else AirflowFailException)(result["error"])
+    if code not in (0, 1):  # a traceback is recorded already
+        record_failure(f"A task's process ended with code {code}, perhaps for lack of memory.")
     if code:
-        message = result.get("error", f"Its process ended with code {code}. {''.join(lines[-1:])}")
-        if "error" not in result and code != 1:  # Python's code for a traceback, which is recorded already
-            record_failure(f"A task's process ended with code {code}, perhaps for lack of memory.")
-        raise (AirflowFailException if code == STOP else Unavailable)(message)
+        raise Unavailable(f"Its process ended with code {code}. {''.join(lines[-1:])}")
     return result
 
 
-def record_failure(message: str, *options: str) -> None:
+def record_failure(message: str, as_of: str | None = None) -> None:
     """For the Runs page."""
-    run_module("mcta_tasks.pipeline.task", "failed", *options, f"--reason={message}")
+    run_module(TASKS, json.dumps({"action": "failed", "as_of": as_of, "message": message}))
 
 
-def run_options(context: Any) -> list[str]:
-    form, run = dict(context["params"]), context["dag_run"]
+def run_options(context: Any) -> dict[str, Any]:
+    form, run = context["params"], context["dag_run"]
     day = (run.logical_date or run.run_after).astimezone(UTC).date()
     # The form fills in the logical date with the present, which says nothing of the logs.
     chosen = not form["as_of"] and day != run.run_after.astimezone(UTC).date()
-    if chosen or run.run_type in ("scheduled", "backfill"):
-        form["as_of"] = day
-    waived = [f"--waive={check}" for check in (form["waive"] or "").replace(",", " ").split()]
-    return options_from(form, "as_of", "logs", "tracks", "preset", "reason") + waived
+    given = {"logs.path": form["logs"], "logs.tracks": form["tracks"], "preset": form["preset"]}
+    return {
+        "as_of": str(day) if chosen or run.run_type in ("scheduled", "backfill") else form["as_of"] or None,
+        "given": {name: text.strip() for name, text in given.items() if text and text.strip()},
+        "waive": (form["waive"] or "").replace(",", " ").split(),
+        "reason": form["reason"],
+    }
 
 
 @task.sensor(
@@ -94,20 +101,20 @@ def wait_for_logs(**context: Any) -> bool:
     run = context["dag_run"]
     if run.run_type != "scheduled":
         return True
-    logs = act("arrived", *run_options(context))
+    logs = act("arrived", **run_options(context))
     if not logs["arrived"] and datetime.now(UTC) > run.start_date + DEADLINE:
         message = (
             f"The logs did not come in {SETTINGS.airflow.wait_minutes:g} minutes, so nothing was published. "
             f"{logs['why']} Clear this run once they are there, or raise airflow.wait_minutes."
         )
-        record_failure(message, *run_options(context))
+        record_failure(message, run_options(context)["as_of"])
         raise AirflowFailException(message)
     return logs["arrived"]
 
 
 @task(multiple_outputs=True)
 def start(**context: Any) -> dict[str, Any]:
-    return act("start", *run_options(context))
+    return act("start", **run_options(context))
 
 
 @task
@@ -119,18 +126,18 @@ def chunks(count: int) -> list[list[int]]:
 
 @task(max_active_tis_per_dag=SETTINGS.engine.workers)
 def make_chunks(run: str, step: str, numbers: list[int]) -> None:
-    act("part", run, step, *map(str, numbers))
+    act("part", run_id=run, step=step, numbers=numbers)
 
 
 # The days of a backfill take turns at a step, and so share the weekly models instead of each making them.
 @task(max_active_tis_per_dag=1)
 def finish(run: str, step: str) -> None:
-    act("finish", run, step)
+    act("finish", run_id=run, step=step)
 
 
 @task(multiple_outputs=False)
 def publish(run: str, **context: Any) -> dict[str, Any]:
-    published = act("publish", run)
+    published = act("publish", run_id=run)
     # An earlier try may have moved the pointer, and been killed before it could say so.
     published["moved"] |= published["current"] and context["ti"].try_number > 1
     if warnings := published["warnings"]:

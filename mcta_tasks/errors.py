@@ -13,6 +13,10 @@ class Damaged(Unavailable):
     """A stored file is not as it was written. It can be made again."""
 
 
+class NoSuchRun(MctaError):
+    """The store lacks a run, or its outputs."""
+
+
 class GateFailed(MctaError):
     """A quality check stopped the run."""
 

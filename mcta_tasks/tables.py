@@ -71,7 +71,7 @@ POSTS = Table(
 TRACK_IDS = Table("track_ids", "a track heard before the as-of date, sorted by id", {"track_id": pl.String})
 LISTENERS = Table(
     "listeners",
-    "a listener, by hash and id, with their rows in `events` and `scores`; a screened one has no active day",
+    "a listener, by hash and id: their rows in `events` and `scores`, and their days that count for a say",
     {"user_id": pl.String, "hash": pl.UInt32, "events": pl.Int32, "pairs": pl.Int32, "active_days": pl.Int32},
 )
 EVENTS = Table(
@@ -150,7 +150,7 @@ RANKERS = Table(
 )
 LISTS = Table(
     "lists",
-    "a listener's list, as `Edition.lists` has it; `eligible` counts the tracks that its rules allow",
+    "a listener's list, as `Contents.lists` has it; `eligible` counts the tracks that its rules allow",
     {
         "user_id": pl.String,
         "list": pl.String,

@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+from mcta_tasks.engine.quick_import import own_this_process
+from mcta_tasks.gates.validation import validate
+
 pytest_plugins = ["tests.servers"]
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -46,6 +49,12 @@ def pytest_sessionfinish(session):
     if skipped and session.config.getoption("--full"):
         print(f"\n--full allows no skipped test, and {len(skipped)} skipped.")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+def pytest_configure():
+    """As the command does. Great Expectations goes first, since its import of PySpark exits in a test."""
+    own_this_process()
+    validate([])
 
 
 @pytest.fixture(autouse=True)

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from mcta_tasks.pipeline.erasure import forget
-from mcta_tasks.pipeline.publish import run_day
+from mcta_tasks.operations.erasure import forget
+from mcta_tasks.operations.publish import run_day
 from tests.pipeline.service import AS_OF, TODAY, service
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from mcta_tasks.cli import airflow, evaluate, explain, lists, logs, operate, published, run
+from mcta_tasks.engine.quick_import import own_this_process
 from mcta_tasks.errors import MctaError
 
 app = typer.Typer(
@@ -39,6 +40,7 @@ def _options(
 
 
 def main() -> None:
+    own_this_process()
     try:
         app()
     except (MctaError, OSError) as error:

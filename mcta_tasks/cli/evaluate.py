@@ -66,31 +66,25 @@ def evaluate(
     sets: Sets = None,
 ) -> None:
     """Score the lists and their rivals on unseen days. It also writes a report."""
-    from mcta_tasks.evaluation import plots, report, summary
-    from mcta_tasks.evaluation.bench import Bench
-    from mcta_tasks.evaluation.entries import choose_entries
-    from mcta_tasks.pipeline.progress import progress_bars
+    from mcta_tasks.engine.progress import progress_bars
+    from mcta_tasks.evaluation import bench, plots, report, summary
     from mcta_tasks.store import open_place
 
     if plot and (plot.suffix.lower() not in IMAGES or not plot.parent.is_dir()):
         raise MctaError(f"--plot {plot} must be in a folder that exists, and end in {', '.join(IMAGES)}.")
     settings = _settings(sets, logs, tracks, days=days, posts=posts)
-    entries = choose_entries(models, ablate or [], settings)
     with progress_bars():
-        bench = Bench(settings, today(), _say)
-        dates = as_of or [bench.last_date]
-        outcome = bench.evaluate(entries, dates).or_fail()
-        bench.check_artists(outcome, max(dates))
+        evaluation = bench.evaluate(settings, today(), models, ablate or [], as_of or [], _say)
 
     if json:
-        print_json(summary.json_rows(outcome))
-    for table in [] if json else summary.terminal_tables(outcome, get_terminal_size((200, 0)).columns):
+        print_json(summary.json_rows(evaluation))
+    for table in [] if json else summary.terminal_tables(evaluation, get_terminal_size((200, 0)).columns):
         print_table(table.columns, table.rows, table.title)
-    for sentence in summary.notes(outcome):
+    for sentence in summary.notes(evaluation):
         _say(sentence, aside=json)
-    _say(f"Report: {report.write_report(outcome, max(dates), open_place(settings.store_url))}", aside=json)
+    _say(f"Report: {report.write_report(evaluation, open_place(settings.store_url))}", aside=json)
     if plot:
-        plots.save_plot(outcome.scores, plot)
+        plots.save_plot(evaluation.scores, plot)
 
 
 @app.command(epilog="Example: mcta tune logs/ --tracks tracks.csv --minutes 30")
@@ -106,9 +100,9 @@ def tune(
     sets: Sets = None,
 ) -> None:
     """Search for better settings. Their gain is measured on later days, which the search never sees."""
+    from mcta_tasks.engine.progress import progress_bars
     from mcta_tasks.evaluation import tuning
     from mcta_tasks.evaluation.bench import Bench
-    from mcta_tasks.pipeline.progress import progress_bars
 
     settings = _settings(sets, logs, tracks, days=days)
     current = tuning.tunable(model, settings)

@@ -14,7 +14,6 @@ from mcta_tasks.cli.options import (
     printable,
     settings_from,
 )
-from mcta_tasks.errors import MctaError
 
 app = typer.Typer()
 SHOWN_POINTS = 12
@@ -28,15 +27,9 @@ def explain(
     sets: Sets = None,
 ) -> None:
     """Show a listener's tastes, and the parts of a track's score."""
-    from mcta_tasks.pipeline.explanation import explain
-    from mcta_tasks.pipeline.frozen import reopen
-    from mcta_tasks.serving.database import Database
-    from mcta_tasks.serving.versions import current_version
+    from mcta_tasks.operations.explain import explain
 
-    settings = settings_from(sets)
-    if not (current := current_version(Database(settings.database_url))):
-        raise MctaError("Nothing is published yet. Start with: mcta run LOGS")
-    found = explain(reopen(settings, current), user, track)
+    found = explain(settings_from(sets), user, track)
     if as_json:
         print_json(found)
         return

@@ -57,10 +57,10 @@ def recommend(
     sets: Sets = None,
 ) -> None:
     """Show one of a listener's lists. An unknown listener gets the trending list."""
-    from mcta_tasks.serving.reading import Ask
+    from mcta_tasks.serving.reading import ListRequest
 
     with _reader(sets) as reader:
-        listing = reader.recommend(Ask(user, name, as_of, n))
+        listing = reader.recommend(ListRequest(user, name, as_of, n))
     if listing.note:
         typer.echo(listing.note, err=as_json)
     if as_json:
@@ -91,7 +91,7 @@ def similar(
         found = _similar_in_file(artist, logs, n, sets)
     else:
         with _reader(sets) as reader:
-            found = nearest_artists(reader.catalogue(), artist, n)
+            found = nearest_artists(reader.snapshot(), artist, n)
     if as_json:
         print_json(asdict(found)["items"])
         return

@@ -16,7 +16,7 @@ def forget(
     sets: Sets = None,
 ) -> None:
     """Erase listeners from every version and stored output, for good."""
-    from mcta_tasks.pipeline import erasure
+    from mcta_tasks.operations import erasure
 
     found, given = erasure.forget(settings_from(sets), users), len(set(users))
     print(f"Forgot {given:,} listener{'s' * (given != 1)}. Your source logs are not changed.")
@@ -29,7 +29,7 @@ def forget(
 @app.command(epilog="Example: mcta prune --set store.keep_days=1")
 def prune(as_json: Json = False, sets: Sets = None) -> None:
     """Delete old versions and outputs. It also applies the erasures again. Every run does both."""
-    from mcta_tasks.pipeline import erasure, pruning
+    from mcta_tasks.operations import erasure, pruning
 
     settings = settings_from(sets)
     erasure.enforce(settings)

@@ -39,9 +39,9 @@ def run(
     sets: Sets = None,
 ) -> None:
     """Run every step and gate, and publish the lists."""
-    from mcta_tasks.pipeline.gates.suites import waivers_of
-    from mcta_tasks.pipeline.progress import progress_bars
-    from mcta_tasks.pipeline.publish import run_day
+    from mcta_tasks.engine.progress import progress_bars
+    from mcta_tasks.gates.suites import waivers_of
+    from mcta_tasks.operations.publish import run_day
 
     settings = settings_from(sets, logs, tracks, preset)
     with progress_bars():
@@ -65,10 +65,10 @@ def backfill(
     sets: Sets = None,
 ) -> None:
     """Publish a version for each day, oldest first. A day that a gate stops does not stop the others."""
-    from mcta_tasks.pipeline.gates.suites import waivers_of
-    from mcta_tasks.pipeline.progress import progress_bars
-    from mcta_tasks.pipeline.publish import run_day
-    from mcta_tasks.pipeline.run import refuse_future
+    from mcta_tasks.engine.calendar import refuse_future
+    from mcta_tasks.engine.progress import progress_bars
+    from mcta_tasks.gates.suites import waivers_of
+    from mcta_tasks.operations.publish import run_day
 
     settings = settings_from(sets, logs, tracks, preset)
     waivers = waivers_of(settings, waive or [], reason)

@@ -8,25 +8,29 @@ from functools import partial
 
 import polars as pl
 
+from mcta_tasks.engine.inputs import read_tracks_file
+from mcta_tasks.engine.repair import repairing
+from mcta_tasks.engine.run import Run
+from mcta_tasks.engine.start import start_run
 from mcta_tasks.errors import GateFailed, MctaError
-from mcta_tasks.evaluation.entries import OURS, Entry
+from mcta_tasks.evaluation.entries import OURS, Entry, choose_entries
 from mcta_tasks.evaluation.past import CannotRun
 from mcta_tasks.evaluation.rivals import rival_lists
 from mcta_tasks.evaluation.scores import Scores, score_lists
 from mcta_tasks.evaluation.shared_labels import SharedLabels, shared_labels
 from mcta_tasks.evaluation.split import K, Split, split_at
-from mcta_tasks.pipeline import results
-from mcta_tasks.pipeline.repair import repairing
-from mcta_tasks.pipeline.run import Run, start_run
-from mcta_tasks.pipeline.walk import build
+from mcta_tasks.gates.judge import build
+from mcta_tasks.operations import results
 from mcta_tasks.settings import Settings
+from mcta_tasks.steps import STEPS
 
 LIST_FOR_TASK = {"all": "for_you", "new": "discover"}
 
 
 @dataclass
-class Outcome:
+class Results:
     entries: Sequence[Entry]
+    last_date: date
     scores: dict[str, Scores] = field(default_factory=dict)
     not_run: dict[str, str] = field(default_factory=dict)
     """The reason, for each entry that failed on any date."""
@@ -34,7 +38,7 @@ class Outcome:
     """A sentence about each."""
     shared_labels: SharedLabels | None = None
 
-    def or_fail(self) -> "Outcome":
+    def or_fail(self) -> "Results":
         if not self.scores:
             raise MctaError("\n".join(f"{name} was not run. {why}" for name, why in self.not_run.items()))
         return self
@@ -50,43 +54,43 @@ class Bench:
         """The last as-of date that leaves enough later days."""
 
     def _read(self) -> Run:
-        run = start_run(self.settings, None, self.today)
+        run = start_run(STEPS, self.settings, None, self.today)
         self.events, self.catalogue = results.read_events(run), _catalogue(run)
         return run
 
-    def evaluate(self, entries: Sequence[Entry], dates: Sequence[date]) -> Outcome:
-        outcome = Outcome(entries)
+    def evaluate(self, entries: Sequence[Entry], dates: Sequence[date]) -> Results:
+        evaluation = Results(entries, max(dates))
         for as_of in sorted(set(dates)):
             split = split_at(self.events, self.catalogue, as_of, self.settings)
-            outcome.dates.append(self._sentence(split))
-            for entry in (entry for entry in entries if entry.name not in outcome.not_run):
+            evaluation.dates.append(self._sentence(split))
+            for entry in (entry for entry in entries if entry.name not in evaluation.not_run):
                 self.progress(f"Scoring {entry.name} as of {as_of}")
-                earlier = outcome.scores.pop(entry.name, None)
+                earlier = evaluation.scores.pop(entry.name, None)
                 try:
                     scores = repairing(self.settings, partial(self._score, entry, split))
-                    outcome.scores[entry.name] = earlier + scores if earlier else scores
+                    evaluation.scores[entry.name] = earlier + scores if earlier else scores
                 except CannotRun as error:
-                    outcome.not_run[entry.name] = str(error)
+                    evaluation.not_run[entry.name] = str(error)
                 except GateFailed as error:
-                    outcome.not_run[entry.name] = f"As of {as_of}: {error}"
-        return outcome
+                    evaluation.not_run[entry.name] = f"As of {as_of}: {error}"
+        return evaluation
 
-    def check_artists(self, outcome: Outcome, as_of: date) -> None:
+    def check_artists(self, evaluation: Results, as_of: date) -> None:
         """Similar artists are part of our own runs, so they are not made for rivals alone."""
-        if any(entry.model in OURS for entry in outcome.entries):
-            run = start_run(self.settings, as_of, self.today)
+        if any(entry.model in OURS for entry in evaluation.entries):
+            run = start_run(STEPS, self.settings, as_of, self.today)
             try:
                 build(run, "artists")
-                outcome.shared_labels = shared_labels(results.read_similar_artists(run), self.catalogue)
+                evaluation.shared_labels = shared_labels(results.read_similar_artists(run), self.catalogue)
             except GateFailed as error:
-                outcome.not_run["The check of similar artists"] = str(error)
+                evaluation.not_run["The check of similar artists"] = str(error)
 
     def _score(self, entry: Entry, split: Split) -> Scores:
         if entry.model not in OURS:
             started = time.perf_counter()
             lists = rival_lists(entry.model, split.past, entry.settings, split.listeners["user"].to_numpy())
             return score_lists(lists, split, time.perf_counter() - started)
-        run = start_run(entry.settings, split.past.as_of, self.today)
+        run = start_run(STEPS, entry.settings, split.past.as_of, self.today)
         build(run)
         # If `discover` may hold tracks played long ago, its top K new ones can lie further down.
         rules = entry.settings.lists
@@ -105,10 +109,25 @@ class Bench:
         )
 
 
+def evaluate(
+    settings: Settings,
+    today: date,
+    models: str | None,
+    ablations: Sequence[str],
+    dates: Sequence[date],
+    progress: Callable[[str], None] = lambda _: None,
+) -> Results:
+    entries = choose_entries(models, ablations, settings)
+    bench = Bench(settings, today, progress)
+    evaluation = bench.evaluate(entries, dates or [bench.last_date]).or_fail()
+    bench.check_artists(evaluation, evaluation.last_date)
+    return evaluation
+
+
 def _catalogue(run: Run) -> pl.DataFrame:
     try:
         build(run, "chart")
     except GateFailed:
         # A bad last day must not stop the scoring of earlier ones. Only the logs' own names are lost.
-        return run.read_tracks_file()
+        return read_tracks_file(run)
     return results.read_catalogue(run)

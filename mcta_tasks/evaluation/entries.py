@@ -7,6 +7,7 @@ from typing import Any
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.evaluation.rivals import RIVALS
+from mcta_tasks.ranking.sources import SOURCES
 from mcta_tasks.settings import PRESETS, Settings
 
 # The models that the real steps make, as changes to the user's settings.
@@ -24,7 +25,7 @@ ABLATIONS: dict[str, list[Any]] = {
     "cluster.threshold": [0.80, 0.82, 0.84, 0.86, 0.88, 0.90],
     "cluster.similarity": ["cosine", "pearson", "mix"],
     "cluster.decay": [0, 0.001, 0.002, 0.003, 0.004, 0.005],
-    "ranker.without": [["cascade"], ["history"], ["together"], ["artists"], ["trending"]],
+    "ranker.without": [[source] for source in SOURCES],
     "lists.artist_cap": [0, 1, 2, 3],
 }
 CASCADE_SECTIONS = ("embedding.", "cluster.", "merge.")

@@ -10,6 +10,7 @@ import polars as pl
 from scipy.sparse import csr_matrix
 
 from mcta_tasks.errors import MctaError
+from mcta_tasks.model import counting
 from mcta_tasks.model.measures import HIT_EVENTS
 from mcta_tasks.tables import TIME
 
@@ -41,16 +42,16 @@ class Past:
 
     @cached_property
     def counts(self) -> csr_matrix:
-        return self._summed(np.ones(len(self.plays)))
+        return csr_matrix((np.ones(len(self.plays)), _cells(self.plays)), shape=self.known.shape)
+
+    def faded(self, half_life: float) -> pl.DataFrame:
+        age = (midnight(self.as_of) - pl.col("timestamp")).dt.total_seconds() / 86_400
+        return counting.faded(self.plays.with_columns(age=age), half_life)
 
     def weights(self, half_life: float) -> csr_matrix:
-        """By listener and track: the plays, each counting half as much for every `half_life` days of age."""
-        age = (midnight(self.as_of) - pl.col("timestamp")).dt.total_seconds() / 86_400
-        # The floor keeps very old plays above zero, where a cosine would divide by it.
-        return self._summed(self.plays.select(0.5 ** (age / half_life).clip(0, 100)).to_series().to_numpy())
-
-    def _summed(self, values: np.ndarray) -> csr_matrix:
-        return csr_matrix((values, _cells(self.plays)), shape=self.known.shape)
+        """The same, by listener and track."""
+        pairs = self.faded(half_life)
+        return csr_matrix((pairs["weight"].to_numpy(), _cells(pairs)), shape=self.known.shape)
 
 
 def look_back(events: pl.DataFrame, catalogue: pl.DataFrame, as_of: date, window_days: int) -> Past:

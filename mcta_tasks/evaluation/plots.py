@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 
 import matplotlib
@@ -15,7 +16,7 @@ from mcta_tasks.evaluation.summary import MEASURES, TITLES
 
 INK = "#1f2329"
 PALETTE = "#e4572e #e8a317 #b5713a #3584e4 #17becf #2ea043 #a371f7 #8b949e #e377c2 #2a9d8f #9bb01e"
-COLOURS = dict(zip(MODELS, PALETTE.split(), strict=True))
+COLOURS = dict(zip(MODELS, cycle(PALETTE.split()), strict=False))
 VARIANT = "#7c93b5"
 STYLE = {
     **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"], INK),

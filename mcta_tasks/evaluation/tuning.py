@@ -90,8 +90,8 @@ def tune(bench: Bench, current: Entry, as_of: date, minutes: float, trials: int)
     for _ in range(trials):
         trial = study.ask(SPACES[current.model])
         changes = {name: round(value, 6) for name, value in trial.params.items()}
-        outcome = bench.evaluate([_changed(current, changes)], dates)
-        worth = max(map(_worth, outcome.scores.values()), default=0)  # A gate may have stopped it.
+        evaluation = bench.evaluate([_changed(current, changes)], dates)
+        worth = max(map(_worth, evaluation.scores.values()), default=0)  # A gate may have stopped it.
         study.tell(trial, worth)
         if worth > best:
             best, winner = worth, changes

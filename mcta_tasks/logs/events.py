@@ -9,7 +9,7 @@ import polars as pl
 from mcta_tasks.logs.columns import MissingColumn, find_roles, spellings
 from mcta_tasks.logs.duplicates import equal_rows_before, with_repeats
 from mcta_tasks.logs.files import is_clutter, is_export_part, is_side_file
-from mcta_tasks.logs.formats import ROW, Cells, Reader, inside, tables_in
+from mcta_tasks.logs.formats import ROW, Cells, ReadCells, inside, tables_in
 from mcta_tasks.logs.listeners import listener_of
 from mcta_tasks.logs.reasons import FAULTS, FEWEST_ROWS, WIDESPREAD, Reason
 from mcta_tasks.logs.rows import REASON, Rows, log_roles, read_rows, wanted_in_logs, with_partitions
@@ -17,10 +17,8 @@ from mcta_tasks.settings.logs import Logs
 from mcta_tasks.store import File, list_files
 from mcta_tasks.tables import LEFT_OUT, LOG, NAMES, POSTS, TRACKS
 
-__all__ = ["FAULTS", "VERSION", "ParsedLog", "Reason", "read_log"]
+__all__ = ["FAULTS", "ParsedLog", "Reason", "read_log"]
 
-VERSION = 2
-"""Raise it whenever the same file would give another result: results are cached by it."""
 NO_NAMES, NONE_LEFT_OUT = NAMES.empty(), LEFT_OUT.empty()
 
 
@@ -66,7 +64,7 @@ def read_log(file: File, settings: Logs) -> ParsedLog:
     )
 
 
-def _members(file: File, settings: Logs) -> Iterator[tuple[str, Reader]]:
+def _members(file: File, settings: Logs) -> Iterator[tuple[str, ReadCells]]:
     if not file.name.endswith("/"):
         yield from tables_in(file, settings.encoding)
         return
@@ -75,7 +73,7 @@ def _members(file: File, settings: Logs) -> Iterator[tuple[str, Reader]]:
             yield from ((part.name, read) for _, read in tables_in(part, settings.encoding))
 
 
-def _read_table(file: File, member: str, read: Reader, settings: Logs) -> Rows | None:
+def _read_table(file: File, member: str, read: ReadCells, settings: Logs) -> Rows | None:
     """None for what is plainly not a log. Anything doubtful is an error, or plays could go missing unseen."""
     path = f"{file.url.rstrip('/')}/{member}".rstrip("/")
     with inside(path):

@@ -18,6 +18,13 @@ class Ragged(NamedTuple):
         values = lists.explode(empty_as_null=False, keep_nulls=False)
         return cls(starts_of(lists.list.len()), values.to_numpy(writable=True))
 
+    def select(self, groups: Array) -> "Ragged":
+        sizes = np.diff(self.starts)[groups]
+        starts = starts_of(sizes)
+        return Ragged(
+            starts, self.values[np.repeat(self.starts[groups] - starts[:-1], sizes) + np.arange(starts[-1])]
+        )
+
     def series(self) -> pl.Series:
         import pyarrow as pa
 
@@ -58,8 +65,9 @@ def column(frame: pl.DataFrame, name: str) -> Array:
     return frame[name].to_numpy(writable=True)
 
 
-def matrix_of(lists: pl.Series, width: int) -> Array:
-    return Ragged.of(lists).values.reshape(len(lists), width)
+def matrix_of(lists: pl.Series, width: int = 0) -> Array:
+    """`width` is needed only if there may be no row."""
+    return Ragged.of(lists).values.reshape(len(lists), len(lists[0]) if len(lists) else width)
 
 
 def rows_of(matrix: Array) -> pl.Series:

@@ -23,7 +23,7 @@ class Shortlists(NamedTuple):
 
 
 class Matches(NamedTuple):
-    """For each point from `Points.starts[0]` on: its direction, and the nearest merged point or -1."""
+    """For each point: its direction, and the nearest merged point or -1."""
 
     centres: Array
     merged: Array
@@ -54,14 +54,14 @@ def match_points(
     pairs: Pairs, points: Points, vectors: Array, merged: Array, shortlists: Shortlists, exact: bool
 ) -> Matches:
     """Search the shortlist of each point's first track, until the rest is provably farther away."""
-    offset, count = points.starts[0], points.starts[-1] - points.starts[0]
+    count = points.starts[-1]
     centres = np.empty((count, vectors.shape[1]), np.float32)
     nearest, cosine = np.full(count, -1, np.int32), np.zeros(count, np.float32)
     search_all = exact and shortlists.merged.shape[1] < len(merged) <= MOST_SEARCHED
     for user in range(len(points.starts) - 1):
         own = pairs.track[pairs.starts[user] :]
-        for p in range(points.starts[user] - offset, points.starts[user + 1] - offset):
-            members = points.members[points.member_starts[p + offset] : points.member_starts[p + offset + 1]]
+        for p in range(points.starts[user], points.starts[user + 1]):
+            members = points.members[points.member_starts[p] : points.member_starts[p + 1]]
             centre_of(vectors, own, members, centres, p)
             anchor, floor, proven = own[members[0]], -1.0, False
             closeness = dot(centres, p, vectors, anchor) / np.sqrt(dot(vectors, anchor, vectors, anchor))
@@ -75,10 +75,11 @@ def match_points(
                     # The cosine of the two angles' sum.
                     sines = np.sqrt(max(0.0, (1 - found * found) * (1 - closeness * closeness)))
                     floor = found * closeness - sines - SLACK if closeness > 0 else -1.0
-            for h in range(len(merged) if search_all and not proven else 0):
-                found = dot(centres, p, merged, h)
-                if found > cosine[p]:
-                    nearest[p], cosine[p] = h, found
+            if search_all and not proven:
+                for h in range(len(merged)):
+                    found = dot(centres, p, merged, h)
+                    if found > cosine[p]:
+                        nearest[p], cosine[p] = h, found
     return Matches(centres, nearest, cosine)
 
 
@@ -87,8 +88,8 @@ def reach_tracks(
     pairs: Pairs, points: Points, matches: Matches, merged: Merged, allowed: Array, new: int
 ) -> Reached:
     """score = point_score · cosine · quality, for each listener's tracks down to the `new`-th new one."""
-    users, offset = len(points.starts) - 1, points.starts[0]
-    most = pairs.starts[-1] - pairs.starts[0] + users * new
+    users = len(points.starts) - 1
+    most = len(pairs.track) + users * new
     starts, end = np.zeros(users + 1, np.int64), 0
     track, log_score, point = np.empty(most, np.int32), np.empty(most), np.empty(most, np.int32)
     known_to, taken_by = np.full(len(allowed), -1, np.int32), np.full(len(allowed), -1, np.int32)
@@ -105,17 +106,17 @@ def reach_tracks(
             known_to[pairs.track[row]] = user
         streams = 0
         for p in range(points.starts[user], points.starts[user + 1]):
-            h = matches.merged[p - offset]
+            h = matches.merged[p]
             if h < 0 or merged.starts[h] == merged.starts[h + 1]:
                 continue
             if stream_of[h] < 0:
                 stream_of[h], base[streams], cursor[streams] = streams, -np.inf, merged.starts[h]
                 streams += 1
-            s, worth = stream_of[h], points.log_score[p] + np.log(np.float64(matches.cosine[p - offset]))
+            s, worth = stream_of[h], points.log_score[p] + np.log(np.float64(matches.cosine[p]))
             if worth > base[s]:
                 source[s], base[s], head[s] = p, worth, worth + merged.log_quality[cursor[s]]
         for s in range(streams):
-            stream_of[matches.merged[source[s] - offset]] = -1
+            stream_of[matches.merged[source[s]]] = -1
         wanted = new
         while wanted and streams:
             s = 0
@@ -130,7 +131,7 @@ def reach_tracks(
                 end += 1
                 wanted -= known_to[m] != user
             cursor[s] += 1
-            if cursor[s] < merged.starts[matches.merged[source[s] - offset] + 1]:
+            if cursor[s] < merged.starts[matches.merged[source[s]] + 1]:
                 head[s] = base[s] + merged.log_quality[cursor[s]]
             else:
                 streams -= 1

@@ -1,21 +1,18 @@
 """How loops are compiled, and where the result is kept."""
 
 import os
-import re
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from numba import config, njit
 from numba.core import caching
 
-PACKAGE = Path(__file__).parents[1]
+from mcta_tasks.code_stamp import code_stamp
+
 CHECKED = bool(config.BOUNDSCHECK)  # type: ignore[attr-defined]
-IMPORTED = re.compile(r"^from mcta_tasks\.([\w.]+) import", re.MULTILINE)
 
 
 def compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -48,7 +45,7 @@ class _Files(caching.CompileResultCacheImpl):
     _locator_classes = [*caching.CacheImpl._locator_classes, _InTemporaryFolder]
 
     def __init__(self, function: Any) -> None:
-        self._stamp = _stamp(Path(function.__code__.co_filename))
+        self._stamp = code_stamp(function.__module__)
         super().__init__(function)
 
     def get_filename_base(self, name: str, flags: str) -> str:
@@ -58,11 +55,3 @@ class _Files(caching.CompileResultCacheImpl):
 
 class _Cache(caching.FunctionCache):
     _impl_class = _Files
-
-
-@cache
-def _stamp(file: Path) -> str:
-    """A hash of a file and of all that it imports from this package."""
-    text = file.read_text(encoding="utf-8") if file.is_file() else ""
-    imported = (PACKAGE.joinpath(*module.split(".")).with_suffix(".py") for module in IMPORTED.findall(text))
-    return sha256("".join([text, *map(_stamp, imported)]).encode()).hexdigest()[:12]

@@ -10,7 +10,6 @@ import polars as pl
 from mcta_tasks.model.arrays import Array, Ragged, has_vector, owners_of, starts_of, unit
 from mcta_tasks.model.sampling import stir
 from mcta_tasks.model.scores import HOUR
-from mcta_tasks.quick_import import import_quickly
 from mcta_tasks.settings.model import Embedding
 from mcta_tasks.tables import HASHES
 
@@ -45,21 +44,13 @@ def thinned(sessions: Ragged, luck: Array, plays: Array, settings: Embedding) ->
     return stir(luck + settings.seed) < chance * HASHES
 
 
-def select(sessions: Ragged, rows: Array) -> Ragged:
-    sizes = np.diff(sessions.starts)[rows]
-    starts = starts_of(sizes)
-    return Ragged(
-        starts, sessions.values[np.repeat(sessions.starts[rows] - starts[:-1], sizes) + np.arange(starts[-1])]
-    )
-
-
 def learn_vectors(sessions: Ragged, plays: Array, settings: Embedding) -> tuple[Array, Array]:
     """The tracks that get a vector, and their vectors. Unless the passes are set, train until they spread."""
     min_count = settings.min_count if plays.sum() > SMALL_LOG else min(2, settings.min_count)
     wanted = plays[sessions.values] >= min_count
     sessions = Ragged(starts_of(wanted)[sessions.starts], sessions.values[wanted])
     usable = np.flatnonzero(np.diff(sessions.starts) > 1)
-    sessions = select(sessions, np.random.default_rng(settings.seed).permutation(usable))
+    sessions = sessions.select(np.random.default_rng(settings.seed).permutation(usable))
     tracks, words = np.unique(sessions.values, return_inverse=True)
     if len(tracks) < 2:
         return tracks[:0], np.zeros((0, settings.size), np.float32)
@@ -100,7 +91,6 @@ def _train(sessions: Ragged, passes: int, settings: Embedding) -> Array:
         shape = len(counts), settings.size, settings.window
         return train_glove(sessions.values, sessions.starts, *shape, passes, settings.seed)
 
-    import_quickly("gensim", ("boto3", "requests"), ("scipy.stats",))
     from gensim.models import FastText, Word2Vec
 
     # More than one worker would make the result differ from run to run.

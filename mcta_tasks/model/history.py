@@ -6,12 +6,19 @@ from mcta_tasks.model.arrays import Array
 from mcta_tasks.model.kernels import tight_kernel
 from mcta_tasks.model.scores import DAY, DOWNLOAD, HOUR, LIKE, PLAY, SKIP, Events, Pairs
 
-# A number in a name is the half-life in days. `days` counts the days on which the track was played: coming
-# back says more than playing it twice in a row. `tail` is near 1 for the last few tracks played.
-HISTORY = (
-    *("plays_3", "plays_14", "plays_90", "days_14", "days_30", "days_90", "skips_90"),
-    *("plays", "month_plays", "days", "first_age", "last_age", "prior_age", "tail"),
-)
+# A number in a name is a half-life in days. Coming back on another day says more than a second play in a row.
+HISTORY = {
+    **{f"plays_{n}": "Their plays, faded" for n in (3, 14, 90)},
+    **{f"days_{n}": "The days on which they played it, faded" for n in (14, 30, 90)},
+    "skips_90": "Their skips, faded",
+    "plays": "Their plays in the window",
+    "month_plays": "Their plays in the last 30 days",
+    "days": "The days on which they played it",
+    "first_age": "Days since they first did",
+    "last_age": "Days since they last did",
+    "prior_age": "Days since the day before that",
+    "tail": "Near 1 if it was among the last few that they played",
+}
 PLAYS_3, PLAYS_14, PLAYS_90, DAYS_14, DAYS_30, DAYS_90, SKIPS_90 = range(7)
 PLAYS, MONTH_PLAYS, DAYS, FIRST_AGE, LAST_AGE, PRIOR_AGE, TAIL = range(7, len(HISTORY))
 NEVER = 4000
@@ -22,8 +29,8 @@ TAIL_PLAYS = 20
 
 
 def history_of(pairs: Pairs, events: Events) -> Array:
-    """A row for each pair from `pairs.starts[0]` on. A like or a download weighs as a play does."""
-    history = np.zeros((pairs.starts[-1] - pairs.starts[0], len(HISTORY)), np.float32)
+    """A row for each pair. A like or a download weighs as a play does."""
+    history = np.zeros((len(pairs.track), len(HISTORY)), np.float32)
     _add_up(pairs.starts, events, FADED, history)
     return history
 
@@ -33,7 +40,7 @@ def _add_up(pair_starts: Array, events: Events, faded: Array, history: Array) ->
     for row in range(len(history)):
         history[row, FIRST_AGE] = history[row, LAST_AGE] = history[row, PRIOR_AGE] = NEVER
     for user in range(len(pair_starts) - 1):
-        first, end = pair_starts[user] - pair_starts[0], events.starts[user + 1]
+        first, end = pair_starts[user], events.starts[user + 1]
         for i in range(events.starts[user], end):
             row, age, kind = first + events.pair[i], events.age[i], events.event[i]
             hour, days = (age - 1) // HOUR, np.float32((age - 0.5) / DAY)

@@ -20,7 +20,9 @@ def tally(pairs: Pairs, history: Array, voter: Array, tracks: int) -> Array:
     """A row of TALLIED for each track."""
     tallies = np.zeros((tracks, len(TALLIED)), np.int64)
     for user in range(len(voter)):
-        for row in range(pairs.starts[user], pairs.starts[user + 1] if voter[user] else 0):
+        if not voter[user]:
+            continue
+        for row in range(pairs.starts[user], pairs.starts[user + 1]):
             m, found = pairs.track[row], history[row, FIRST_AGE]
             tallies[m, LISTENERS] += PARTS * (pairs.score[row] > 0)
             tallies[m, ALL_PLAYS] += PARTS * int(history[row, PLAYS])

@@ -96,7 +96,7 @@ def _score(
                 plays[m] += kind == PLAY
                 skips[m] += kind == SKIP
                 marks[row] |= IN_WINDOW | DOWNLOADED * (kind == DOWNLOAD) | REPLAYED * (plays[m] > 1)
-            if kind >= LIKE:  # the last of these decides, however old it is
+            if kind in (LIKE, UNLIKE, DISLIKE):  # the last of these decides, however old it is
                 state = LIKED if kind == LIKE else UNLIKED if kind == UNLIKE else DISLIKED
                 marks[row] = marks[row] & ~(LIKED | REJECTED) | state
             elif kind == UNDISLIKE:

@@ -1,169 +1,99 @@
-"""The tracks worth ranking for each listener, and which source put each forward."""
+"""Candidates, and how a source, a feature and a rule declare themselves."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from mcta_tasks.model.arrays import Array
-from mcta_tasks.model.cascade import Reached
-from mcta_tasks.model.history import DAYS_30, PLAYS_14
-from mcta_tasks.model.kernels import keep_best, tight_kernel
-from mcta_tasks.model.scores import Pairs
-from mcta_tasks.model.together import Neighbours
-from mcta_tasks.ranking.desk import Desk, clean_desk, lay_out, spread, wipe
-from mcta_tasks.ranking.knowledge import Catalogue
-from mcta_tasks.ranking.seeds import FOUND_20, HABIT, OVERALL, PLAYED_14, TRACKS, VIEWS
+from mcta_tasks.ranking.batch import Batch
+from mcta_tasks.settings import Settings
 
-SOURCES = ("history", "together", "cascade", "artists", "trending")
-HISTORY, TOGETHER, CASCADE, ARTISTS, TRENDING = np.arange(len(SOURCES))
-ARTIST_VIEWS = (FOUND_20, PLAYED_14, HABIT, TRACKS)
-SIGNALS = (*(f"together_{view}" for view in VIEWS), *(f"artist_{VIEWS[v]}" for v in ARTIST_VIEWS), "cascade")
-# The effort follows the size of the history: a little more for every few tracks, up to a limit.
-SHORT_HISTORY, TRACKS_PER_EXTRA, MOST_EXTRA = 80, 8, 150
-SEEDS, FROM_CASCADE, FROM_TRENDING, TOP_ARTISTS, FROM_ARTIST = 30, 10, 10, 3, 4
+
+class Proposal(NamedTuple):
+    """Tracks that a source puts forward, in order of listener."""
+
+    user: Array
+    track: Array
+    via: Array | int = 0
+    """What led to each, for the source's own reason."""
 
 
 class Candidates(NamedTuple):
+    """A group for each list that is to be made."""
+
     starts: Array
+    user: Array
     track: Array
     pair: Array
-    """The row in the batch's history, or -1 for a track that is new to the listener."""
+    """The row in the batch's pairs, or -1 for a track that is new to the listener."""
     source: Array
     via: Array
-    """The row of the pair, or for the cascade of the point, that led here."""
+
+    def take(self, starts: Array, rows: Array) -> "Candidates":
+        return Candidates(starts, *(np.take(values, rows) for values in self[1:]))
 
 
-def no_candidates(groups: int, room: int) -> Candidates:
-    track, pair, source, via = np.empty((4, room), np.int32)
-    return Candidates(np.zeros(groups + 1, np.int64), track, pair, source, via)
+class Reason(NamedTuple):
+    """Each is one value, or one for each candidate."""
+
+    phrase: Array | int = 0
+    """Which of the source's phrases."""
+    subject: Array | int = 0
+    """A track for {track} or {artist}, or a number for {times}."""
+    also: Array | int = -1
+    """A track whose artist follows, after "and"."""
 
 
-def trimmed(found: Candidates) -> Candidates:
-    return Candidates(found.starts, *(values[: found.starts[-1]] for values in found[1:]))
+@dataclass(frozen=True)
+class Source:
+    propose: Callable[[Batch], Proposal]
+    phrases: tuple[str, ...]
+    reason: Callable[[Batch, Candidates], Reason] = lambda batch, shown: Reason()
+    """For those of its candidates that a list shows."""
 
 
-def gather(
-    pairs: Pairs,
-    history: Array,
-    weights: Array,
-    reached: Reached,
-    catalogue: Catalogue,
-    neighbours: Neighbours,
-    use: Array,
-    length: int,
-) -> tuple[Candidates, Array]:
-    """The candidates from the sources in `use`, and a row of SIGNALS for each."""
-    users, tracks = len(pairs.starts) - 1, len(catalogue.artist)
-    room = users * (2 * length + FROM_CASCADE + FROM_TRENDING + TOP_ARTISTS * FROM_ARTIST) + len(history)
-    found, signals = no_candidates(users, room), np.empty((room, len(SIGNALS)), np.float32)
-    desk = clean_desk(tracks, len(catalogue.by_artist.starts) - 1)
-    _gather(pairs, history, weights, reached, catalogue, neighbours, use, length, desk, found, signals)
-    return trimmed(found), signals
+class Values(NamedTuple):
+    table: Array
+    """A column for each of a feature's columns."""
+    rows: Array | None = None
+    """Each candidate's row of it, or -1 for zeros. By default the table has a row for each candidate."""
 
 
-@tight_kernel
-def _gather(
-    pairs: Pairs,
-    history: Array,
-    weights: Array,
-    reached: Reached,
-    catalogue: Catalogue,
-    neighbours: Neighbours,
-    use: Array,
-    length: int,
-    desk: Desk,
-    found: Candidates,
-    signals: Array,
-) -> None:
-    end, allowed = found.starts[0], catalogue.allowed
-    for user in range(len(pairs.starts) - 1):
-        own, begin = pairs.track[pairs.starts[user] : pairs.starts[user + 1]], end
-        extra = min(max(0, len(own) - SHORT_HISTORY) // TRACKS_PER_EXTRA, MOST_EXTRA)
-        liked, artists = lay_out(
-            own, pairs.starts[user] - pairs.starts[0], weights, catalogue.artist, use[ARTISTS], desk
-        )
-        seeds = keep_best(desk.pool, liked, desk.worth, (SEEDS + 3 * extra) * use[TOGETHER])
-        near = spread(seeds, weights, neighbours, desk)
-
-        for m in desk.pool[:liked]:
-            desk.worth[m] = allowed[m] * (
-                1e-9 + history[desk.pair_of[m], DAYS_30] + history[desk.pair_of[m], PLAYS_14]
-            )
-        for m in desk.pool[: keep_best(desk.pool, liked, desk.worth, (length + extra) * use[HISTORY])]:
-            if allowed[m]:
-                end = _add(m, HISTORY, desk.pair_of[m], end, desk.row_of, found)
-
-        unknown = 0
-        for m in desk.near[:near]:
-            desk.pool[unknown], desk.worth[m] = m, desk.together[m, OVERALL]
-            unknown += (desk.pair_of[m] < 0) & allowed[m]
-        for m in desk.pool[: keep_best(desk.pool, unknown, desk.worth, length + extra)]:
-            end = _add(m, TOGETHER, desk.origin[m], end, desk.row_of, found)
-
-        wanted = FROM_CASCADE
-        for i in range(reached.starts[user], reached.starts[user + 1]):
-            if wanted and desk.pair_of[reached.track[i]] < 0:
-                end, wanted = (
-                    _add(reached.track[i], CASCADE, reached.point[i], end, desk.row_of, found),
-                    wanted - 1,
-                )
-
-        for artist in desk.artists[:artists]:
-            desk.worth[artist] = desk.affinity[artist, OVERALL] + desk.affinity[artist, HABIT]
-        for artist in desk.artists[: keep_best(desk.artists, artists, desk.worth, TOP_ARTISTS + extra // 10)]:
-            tracks = catalogue.by_artist.values[
-                catalogue.by_artist.starts[artist] : catalogue.by_artist.starts[artist + 1]
-            ]
-            end = _add_first_new(tracks, FROM_ARTIST, ARTISTS, end, desk.pair_of, desk.row_of, found)
-        wanted = FROM_TRENDING * use[TRENDING] * (liked > 0)
-        end = _add_first_new(catalogue.trending, wanted, TRENDING, end, desk.pair_of, desk.row_of, found)
-
-        found.starts[user + 1] = end
-        _note(
-            begin,
-            end,
-            reached.track[reached.starts[user] : reached.starts[user + 1]],
-            catalogue.artist,
-            desk,
-            found,
-            signals,
-        )
-        wipe(own, near, artists, desk)
+@dataclass(frozen=True)
+class Feature:
+    about: str
+    """What `mcta explain` calls its part of a score."""
+    columns: Mapping[str, str]
+    """Each name, and what it means."""
+    values: Callable[[Batch, Candidates], Values]
+    kinds: tuple[str, ...] = ("new", "familiar")
+    """The rankers that see it."""
+    source: str = ""
+    """It is zero if `ranker.without` names this source."""
 
 
-@tight_kernel
-def _add(m: int, source: int, via: int, end: int, row_of: Array, found: Candidates) -> int:
-    if row_of[m] >= 0:
-        return end
-    row_of[m], found.track[end], found.source[end], found.via[end] = end, m, source, via
-    return end + 1
+class Limit(NamedTuple):
+    key: Array
+    """A number for each candidate, or -1 for one that is not limited."""
+    most: int
+    """How many of ten may share a key."""
 
 
-@tight_kernel
-def _add_first_new(
-    tracks: Array, wanted: int, source: int, end: int, pair_of: Array, row_of: Array, found: Candidates
-) -> int:
-    for m in tracks:
-        if not wanted:
-            break
-        if pair_of[m] < 0:
-            end, wanted = _add(m, source, m, end, row_of, found), wanted - 1
-    return end
+@dataclass(frozen=True)
+class Rule:
+    """It has one or more of these. A list is named `for_you`, `discover` or `mix`."""
+
+    allows: Callable[[pl.DataFrame, Settings], Array | bool] | None = None
+    """Which tracks of the chart any list may hold."""
+    bars: Callable[[Batch, Candidates, str], Array | bool] | None = None
+    """Which candidates this list may not hold."""
+    limit: Callable[[Batch, Candidates, str], Limit | None] | None = None
+    """Which candidates this list must keep apart."""
 
 
-@tight_kernel
-def _note(
-    begin: int, end: int, reached: Array, artist_of: Array, desk: Desk, found: Candidates, signals: Array
-) -> None:
-    for row in range(begin, end):
-        m = found.track[row]
-        found.pair[row], signals[row, len(SIGNALS) - 1] = desk.pair_of[m], 0
-        for view in range(len(VIEWS)):
-            signals[row, view] = desk.together[m, view]
-        for i in range(len(ARTIST_VIEWS)):
-            signals[row, len(VIEWS) + i] = desk.affinity[artist_of[m], ARTIST_VIEWS[i]]
-    for place in range(len(reached)):
-        if desk.row_of[reached[place]] >= 0:
-            signals[desk.row_of[reached[place]], len(SIGNALS) - 1] = 10 / (10 + place)
-    for m in found.track[begin:end]:
-        desk.row_of[m] = -1
+def of_own(mask: Array, candidates: Candidates) -> Array:
+    """A mask over the batch's pairs, as one over the candidates. It is false for new tracks."""
+    return np.append(mask, False)[candidates.pair]

@@ -1,41 +1,25 @@
 """A batch's finished lists: `for_you`, `discover` and the mixes."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, best_first
-from mcta_tasks.model.history import SKIPS_90
+from mcta_tasks.model.arrays import Array, Ragged
 from mcta_tasks.model.kernels import kernel
-from mcta_tasks.model.scores import IN_WINDOW, REJECTED
-from mcta_tasks.ranking.candidates import Candidates
+from mcta_tasks.ranking.batch import Batch
 from mcta_tasks.ranking.forest import Forest
-from mcta_tasks.ranking.mixes import in_turn, mix_candidates
+from mcta_tasks.ranking.mixes import describe, mix_candidates
+from mcta_tasks.ranking.placing import Placed, place
+from mcta_tasks.ranking.ranker import rank
 from mcta_tasks.ranking.reasons import reasons_of
-from mcta_tasks.ranking.rules import Rules, pick
-from mcta_tasks.ranking.scoring import Batch
-from mcta_tasks.ranking.tastes import choose_tastes, leading_tracks
-
-LIST_KINDS = ("for_you", "discover", "mix")
-FOR_YOU, DISCOVER, MIX = range(len(LIST_KINDS))
+from mcta_tasks.ranking.tastes import choose_tastes
 
 
-class Lists(NamedTuple):
-    """A row for each list. The taste behind a mix is `point`, led by the tracks `first` and `second`."""
-
-    kind: Array
+class MadeLists(NamedTuple):
     user: Array
-    length: Array
-    eligible: Array
-    point: Array
-    first: Array
-    second: Array
-
-
-class Shown(NamedTuple):
-    """A row for each track of each list."""
-
+    about: dict[str, Any]
+    """The other columns of the table `lists`."""
     starts: Array
     track: Array
     reason: Array
@@ -43,54 +27,33 @@ class Shown(NamedTuple):
     score: Array
 
 
-def lists_of(batch: Batch, rankers: Mapping[str, Forest]) -> Iterator[tuple[Lists, Shown]]:
-    pairs, points, catalogue = batch.pairs, batch.points, batch.knowledge.catalogue
-    rules, leading = _rules(batch), leading_tracks(pairs, points, catalogue.artist)
-
-    def finish(
-        kind: int, user: Array, point: Array, candidates: Candidates, order: Array, scores: Array
-    ) -> tuple[Lists, Shown]:
-        picks = pick(pairs, user, candidates.starts, order, candidates.track, catalogue, rules[kind])
-        reason, also = reasons_of(picks, candidates, pairs, batch.history, leading, points.starts[0])
-        names = leading[point - points.starts[0]].T if kind == MIX else (point, point)
-        lists = Lists(np.full(len(user), kind), user, np.diff(picks.starts), picks.eligible, point, *names)
-        return lists, Shown(
-            picks.starts, picks.track, reason, also, _falling(picks.starts, picks.row, scores)
-        )
-
-    everyone = np.arange(len(pairs.starts) - 1, dtype=np.int32)
-    ranked = batch.ranked(rankers)
-    for kind in (FOR_YOU, DISCOVER):
-        yield finish(kind, everyone, np.full(len(everyone), -1), batch.candidates, *ranked)
-
-    if most := batch.settings.lists.mixes:
-        tastes = choose_tastes(
-            points, batch.matches, leading, catalogue.artist, most, batch.settings.cluster.decay
-        )
-        candidates, worth = mix_candidates(tastes, pairs, points, batch.matches, batch.knowledge, rules[MIX])
-        order = in_turn(candidates.starts, best_first(candidates.starts, worth), candidates.pair)
-        yield finish(MIX, tastes.user, tastes.point, candidates, order, worth / (1 + worth))
+def lists_of(batch: Batch, rankers: Mapping[str, Forest]) -> Iterator[MadeLists]:
+    settings, ranked = batch.settings.lists, rank(batch, rankers)
+    for name in ("for_you", "discover"):
+        for placed in place(batch, ranked, name, settings.length, fill=True):
+            yield _made(batch, placed, placed.group, list=name, eligible=placed.eligible)
+    if settings.mixes:
+        tastes = choose_tastes(batch)
+        for placed in place(batch, mix_candidates(batch, tastes), "mix", settings.mix_length, fill=False):
+            kept, about = describe(batch, tastes, np.diff(placed.shown.starts))
+            starts, rows = Ragged(placed.shown.starts, np.arange(len(placed.score))).select(kept)
+            placed = placed._replace(shown=placed.shown.take(starts, rows), score=placed.score[rows])
+            yield _made(batch, placed, tastes.user[kept], **about)
 
 
-def _rules(batch: Batch) -> dict[int, Rules]:
-    lists, own = batch.settings.lists, slice(batch.pairs.starts[0], batch.pairs.starts[-1])
-    marks, score = batch.pairs.marks[own], batch.pairs.score[own]
-    mostly_skipped = (score == 0) & (batch.history[:, SKIPS_90] > 0) & (batch.settings.score.skip > 0)
-    unwanted = mostly_skipped | (marks & REJECTED > 0) & lists.drop_rejected
-    known = unwanted | (marks & IN_WINDOW > 0) | lists.discover_unplayed_ever
-    return {
-        FOR_YOU: Rules(unwanted, lists.length, lists.for_you_artist_cap, fill=True),
-        DISCOVER: Rules(known, lists.length, lists.artist_cap, fill=True),
-        MIX: Rules(unwanted, lists.mix_length, lists.artist_cap, fill=False),
-    }
+def _made(batch: Batch, placed: Placed, user: Array, **about: Any) -> MadeLists:
+    shown = placed.shown
+    return MadeLists(
+        user, about, shown.starts, shown.track, *reasons_of(batch, shown), falling(shown.starts, placed.score)
+    )
 
 
 @kernel
-def _falling(starts: Array, row: Array, scores: Array) -> Array:
-    """A track that a rule moved down shows no more than the one above it, and a filler shows 0."""
-    shown = np.empty(len(row), np.float32)
+def falling(starts: Array, scores: Array) -> Array:
+    """A track that a rule moved down shows no more than the one above it."""
+    shown = np.empty(len(scores), np.float32)
     for group in range(len(starts) - 1):
         ceiling = np.float32(1)
         for i in range(starts[group], starts[group + 1]):
-            ceiling = shown[i] = min(ceiling, scores[row[i]] if row[i] >= 0 else np.float32(0))
+            ceiling = shown[i] = min(ceiling, scores[i])
     return shown

@@ -1,19 +1,26 @@
 """The tracks of a mix: a taste's own, and what is played with them, familiar and new in turn."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
+from mcta_tasks.model.arrays import best_first, owners_of
 from mcta_tasks.model.cascade import Matches
 from mcta_tasks.model.kernels import Array, keep_best, kernel, tight_kernel
-from mcta_tasks.model.points import Points
+from mcta_tasks.model.merging import Merged
+from mcta_tasks.model.points import Points, fade_rate
 from mcta_tasks.model.scores import Pairs
 from mcta_tasks.model.together import Neighbours
-from mcta_tasks.ranking.candidates import CASCADE, HISTORY, TOGETHER, Candidates, no_candidates, trimmed
-from mcta_tasks.ranking.knowledge import Knowledge
-from mcta_tasks.ranking.rules import CAP_SPAN, Rules
-from mcta_tasks.ranking.tastes import Tastes
+from mcta_tasks.ranking.batch import Batch
+from mcta_tasks.ranking.candidates import Candidates
+from mcta_tasks.ranking.placing import SPAN, Ranked
+from mcta_tasks.ranking.sources import number_of
+from mcta_tasks.ranking.tastes import Tastes, leading_tracks, names_of
+
+HISTORY, TOGETHER, CASCADE = map(number_of, ("history", "together", "cascade"))
+SHORTEST_MIX = 10
 
 # Each round follows the neighbours of the best few tracks so far, until the mix has twice what it needs.
 SEEDS, ROUNDS, CHOICE = 3, 8, 2
@@ -35,20 +42,56 @@ class Growth(NamedTuple):
     strongest: Array
 
 
-def mix_candidates(
-    tastes: Tastes, pairs: Pairs, points: Points, matches: Matches, knowledge: Knowledge, rules: Rules
-) -> tuple[Candidates, Array]:
-    """Each taste's candidates, with their worth. A track goes to only one of a listener's mixes."""
-    tracks, room = len(knowledge.vectors), len(tastes.point) * 2 * rules.length
-    found, worths = no_candidates(len(tastes.point), room), np.empty(room, np.float32)
+def describe(batch: Batch, tastes: Tastes, length: Array) -> tuple[Array, dict[str, Any]]:
+    """Which mixes are long enough, and their numbers, names and tastes."""
+    is_first = np.diff(tastes.user, prepend=-1) != 0
+    kept = np.flatnonzero(
+        (length >= min(SHORTEST_MIX, batch.settings.lists.mix_length)) | is_first & (length > 0)
+    )
+    user, point, points = tastes.user[kept], tastes.point[kept], batch.points
+    return kept, {
+        "list": "mix_" + pl.Series(np.arange(1, len(kept) + 1) - np.searchsorted(user, user)).cast(pl.String),
+        "eligible": length[kept],
+        "name": names_of(leading_tracks(batch)[point], batch.catalogue),
+        "size": np.diff(points.member_starts)[point],
+        "share": points.share[point],
+        "age": points.idle[point],
+        "fade": fade_rate(batch.settings.cluster.decay, points.share[point]),
+    }
+
+
+def mix_candidates(batch: Batch, tastes: Tastes) -> Ranked:
+    """Each taste's candidates. A track goes to only one of a listener's mixes."""
+    lists, catalogue, knowledge = batch.settings.lists, batch.catalogue, batch.knowledge
+    tracks, room = catalogue.size, len(tastes.point) * 2 * lists.mix_length
+    found, worths = (
+        Candidates(np.zeros(len(tastes.point) + 1, np.int64), *np.empty((5, room), np.int32)),
+        np.empty(room, np.float32),
+    )
     pair_of, taken_by, followed_for, origin, near, pool = np.full((6, tracks + 1), -1, np.int32)
-    by_artist = np.zeros(len(knowledge.catalogue.by_artist.starts), np.int32)
+    by_artist = np.zeros(catalogue.artists + 1, np.int32)
     worth, strongest = np.zeros((2, tracks), np.float32)
     growth = Growth(pair_of, taken_by, followed_for, origin, near, pool, by_artist, worth, strongest)
     # One prolific artist must not take all the room from the others that the cap will need.
-    quota = math.ceil(rules.cap * rules.length / CAP_SPAN) or tracks
-    _grow(tastes, pairs, points, matches, knowledge, rules.length, quota, growth, found, worths)
-    return trimmed(found), worths[: found.starts[-1]]
+    quota = math.ceil(lists.artist_cap * lists.mix_length / SPAN) or tracks
+    shared = knowledge.merged, knowledge.neighbours, catalogue.artist, catalogue.allowed
+    _grow(
+        tastes,
+        batch.pairs,
+        batch.points,
+        batch.matches,
+        *shared,
+        lists.mix_length,
+        quota,
+        growth,
+        found,
+        worths,
+    )
+    found, worths = found.take(found.starts, np.arange(found.starts[-1])), worths[: found.starts[-1]]
+    order = in_turn(found.starts, best_first(found.starts, worths), found.pair)
+    return Ranked(
+        tastes.user, found._replace(user=tastes.user[owners_of(found.starts)]), worths / (1 + worths), order
+    )
 
 
 @tight_kernel
@@ -57,7 +100,10 @@ def _grow(
     pairs: Pairs,
     points: Points,
     matches: Matches,
-    knowledge: Knowledge,
+    merged: Merged,
+    neighbours: Neighbours,
+    artist: Array,
+    allowed: Array,
     length: int,
     quota: int,
     growth: Growth,
@@ -65,24 +111,21 @@ def _grow(
     worths: Array,
 ) -> None:
     pair_of, taken_by, _, origin, near, pool, by_artist, worth, strongest = growth
-    merged, artist, offset = knowledge.merged, knowledge.catalogue.artist, pairs.starts[0]
-    scores, end = pairs.score[offset:], 0
+    scores, end = pairs.score, 0
     for mix in range(len(tastes.point)):
         user, point = tastes.user[mix], tastes.point[mix]
         own = pairs.track[pairs.starts[user] : pairs.starts[user + 1]]
         for i in range(len(own) if mix == 0 or tastes.user[mix - 1] != user else 0):
-            pair_of[own[i]] = pairs.starts[user] - offset + i
+            pair_of[own[i]] = pairs.starts[user] + i
         members = points.members[points.member_starts[point] : points.member_starts[point + 1]]
         for i in range(len(members)):
             near[i], worth[own[members[i]]] = own[members[i]], 1 + scores[pair_of[own[members[i]]]]
-        size = _follow(
-            len(members), mix, scores, knowledge.neighbours, artist, CHOICE * length, quota, growth
-        )
-        h = matches.merged[point - points.starts[0]]
+        size = _follow(len(members), mix, scores, neighbours, artist, CHOICE * length, quota, growth)
+        h = matches.merged[point]
         for j in merged.track[merged.starts[h] : merged.starts[h + 1]][: FROM_MERGED * (h >= 0)]:
             near[size] = j
             size += worth[j] == 0
-            worth[j] += MERGED_WORTH * matches.cosine[point - points.starts[0]]
+            worth[j] += MERGED_WORTH * matches.cosine[point]
 
         for familiar in (True, False):
             count = 0
@@ -90,9 +133,7 @@ def _grow(
                 by_artist[artist[j]] = 0
             for j in near[:size]:
                 fits = (pair_of[j] >= 0) & (scores[max(pair_of[j], 0)] > 0) if familiar else pair_of[j] < 0
-                fits &= (
-                    knowledge.catalogue.allowed[j] & (taken_by[j] != user) & (by_artist[artist[j]] < quota)
-                )
+                fits &= allowed[j] & (taken_by[j] != user) & (by_artist[artist[j]] < quota)
                 by_artist[artist[j]] += fits & (artist[j] >= 0)
                 pool[count] = j
                 count += fits

@@ -5,13 +5,20 @@ little the blend serves alone.
 """
 
 import json
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-from mcta_tasks.model.arrays import Array, starts_of
-from mcta_tasks.ranking.features import FEATURES
-from mcta_tasks.ranking.forest import LEAVES, Forest, predict
+from mcta_tasks.model.arrays import Array, best_first, owners_of, starts_of
+from mcta_tasks.ranking.batch import Batch
+from mcta_tasks.ranking.candidates import Proposal
+from mcta_tasks.ranking.features import COLUMNS, features_of
+from mcta_tasks.ranking.forest import LEAVES, Forest, forest_of, predict
+from mcta_tasks.ranking.placing import Ranked
+from mcta_tasks.ranking.sources import candidates_of, unite
+from mcta_tasks.ranking.sources.cascade import reach
 
 FEWEST_LISTENERS = 100
 # The blend's odds of a play are a weighted sum of features.
@@ -45,9 +52,34 @@ class Examples(NamedTuple):
     """Candidates of each listener."""
 
 
+def rank(batch: Batch, rankers: Mapping[str, Forest]) -> Ranked:
+    if batch.settings.ranker.method == "cascade":
+        return _by_the_paper(batch)
+    candidates = candidates_of(batch)
+    scores = np.empty(len(candidates.track), np.float32)
+    for kind, (rows, features) in features_of(batch, candidates).items():
+        scores[rows] = score_of(kind, rankers.get(kind), features)
+    return Ranked(np.arange(batch.size), candidates, scores, best_first(candidates.starts, scores))
+
+
+def _by_the_paper(batch: Batch) -> Ranked:
+    """The score itself can underflow, so it is shown as a share of the listener's best."""
+    lists = batch.settings.lists
+    starts, track, log_score, point = reach(
+        batch, lists.length * (3 if lists.artist_cap or lists.for_you_artist_cap else 1)
+    )
+    candidates = unite(batch, {"cascade": Proposal(owners_of(starts), track, point)})
+    shares = np.exp(log_score - log_score[starts[candidates.user]]).astype(np.float32)
+    return Ranked(np.arange(batch.size), candidates, shares, np.arange(len(track)))
+
+
+def forests_of(rankers: pl.DataFrame) -> dict[str, Forest]:
+    return {name: forest_of(json.loads(trees)) for name, _, trees in rankers.rows()}
+
+
 def blend(kind: str, features: Array) -> Array:
     """Log odds, from features with a row for each feature."""
-    column = dict(zip(FEATURES[kind], features, strict=True))
+    column = dict(zip(COLUMNS[kind], features, strict=True))
     odds = np.full(features.shape[1], FLOOR, np.float32)
     for name, weight in BLEND[kind].items():
         odds += np.float32(weight) * column[name]
@@ -78,9 +110,9 @@ def fit(kind: str, examples: Examples, trees: int) -> tuple[str, str] | None:
         played[useful],
         weight=weight[useful],
         init_score=(start + np.repeat(level, sizes))[useful],
-        feature_name=list(FEATURES[kind]),
+        feature_name=COLUMNS[kind],
     )
     # People skip most what they play most, but a skip must never count for a track.
-    directions = [-1 if name == "skips_90" else 0 for name in FEATURES[kind]]
+    directions = [-1 if name == "skips_90" else 0 for name in COLUMNS[kind]]
     booster = lightgbm.train(BOOSTING | {"monotone_constraints": directions}, data, trees)
     return booster.model_to_string(), json.dumps(booster.dump_model())

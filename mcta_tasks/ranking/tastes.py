@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from mcta_tasks.model.arrays import Array
-from mcta_tasks.model.cascade import Matches
 from mcta_tasks.model.kernels import dot, kernel
 from mcta_tasks.model.points import Points, fade_rate
 from mcta_tasks.model.scores import Pairs
+from mcta_tasks.ranking.batch import Batch, once
+from mcta_tasks.ranking.catalogue import Catalogue
 
 # A taste is strong from this share of the listener's best, and distinct below this cosine to the others.
 STRONG, DISTINCT = 0.05, 0.6
@@ -20,15 +21,14 @@ class Tastes(NamedTuple):
     point: Array
 
 
-def choose_tastes(
-    points: Points, matches: Matches, leading: Array, artist: Array, most: int, decay: float
-) -> Tastes:
-    own = slice(points.starts[0], points.starts[-1])
+def choose_tastes(batch: Batch) -> Tastes:
+    points, artist = batch.points, batch.catalogue.artist[leading_tracks(batch)[:, 0]]
     # Faded in full, a heavy listener's points leave only their last few hours, so here they fade gently.
-    fading = fade_rate(decay, points.share[own]) * points.idle[own]
-    strength = points.log_score[own] + fading - np.log1p(fading)
-    user, point = _choose(points.starts - own.start, strength, matches.centres, artist[leading[:, 0]], most)
-    return Tastes(user, own.start + point)
+    fading = fade_rate(batch.settings.cluster.decay, points.share) * points.idle
+    strength = points.log_score + fading - np.log1p(fading)
+    return Tastes(
+        *_choose(points.starts, strength, batch.matches.centres, artist, batch.settings.lists.mixes)
+    )
 
 
 @kernel
@@ -51,16 +51,18 @@ def _choose(starts: Array, strength: Array, centres: Array, name: Array, most: i
     return user_of[:end], chosen[:end]
 
 
-@kernel
-def leading_tracks(pairs: Pairs, points: Points, artist: Array) -> Array:
+@once
+def leading_tracks(batch: Batch) -> Array:
     """For each point, its best track, and the best by another artist or -1. Named tracks go first."""
-    offset = points.starts[0]
-    leading = np.full((points.starts[-1] - offset, 2), -1, np.int32)
-    own = slice(pairs.starts[0], pairs.starts[-1])
-    track, by = pairs.track[own], artist[pairs.track[own]]
-    worth = pairs.score[own] + 1e3 * (by >= 0)
+    return _leading(batch.pairs, batch.points, batch.catalogue.artist)
+
+
+@kernel
+def _leading(pairs: Pairs, points: Points, artist: Array) -> Array:
+    leading, track, by = np.full((points.starts[-1], 2), -1, np.int32), pairs.track, artist[pairs.track]
+    worth = pairs.score + 1e3 * (by >= 0)
     for user in range(len(points.starts) - 1):
-        first = pairs.starts[user] - pairs.starts[0]
+        first = pairs.starts[user]
         for point in range(points.starts[user], points.starts[user + 1]):
             members = points.members[points.member_starts[point] : points.member_starts[point + 1]]
             best, other = first + members[0], -1
@@ -71,14 +73,19 @@ def leading_tracks(pairs: Pairs, points: Points, artist: Array) -> Array:
                 row = np.uint64(first + member)
                 if worth[row] * ((by[row] >= 0) & (by[row] != by[best])) > bar:
                     bar, other = worth[row], track[row]
-            leading[point - offset, 0], leading[point - offset, 1] = track[best], other
+            leading[point, 0], leading[point, 1] = track[best], other
     return leading
 
 
-def names_of(leading: Array, chart: pl.DataFrame) -> pl.Series:
-    """Points named after their leading tracks' artists, or else a label, or else the track itself."""
+@once
+def _names(catalogue: Catalogue) -> pl.Series:
     label = pl.col("labels").list.first().str.to_titlecase()
     around = pl.format("Around {}", pl.coalesce("title", pl.format("track {}", "track_id")))
-    names = chart.select(pl.coalesce("artist", label, around)).to_series()
+    return catalogue.chart.select(pl.coalesce("artist", label, around)).to_series()
+
+
+def names_of(leading: Array, catalogue: Catalogue) -> pl.Series:
+    """Points named after their leading tracks' artists, or else a label, or else the track itself."""
+    names = _names(catalogue)
     both = (names.gather(pl.Series(tracks).replace(-1, None)) for tracks in leading.T)
     return pl.select(pl.concat_str(*both, separator=" and ", ignore_nulls=True)).to_series()

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, bindparam, text
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.serving.database import Database, query
-from mcta_tasks.serving.edition import FULL_SCORE, ITEM
+from mcta_tasks.serving.items import FIELDS, FULL_SCORE
 from mcta_tasks.serving.reading import Reader
 from mcta_tasks.serving.versions import Version
 
@@ -52,7 +52,7 @@ def export_lists(db: Database, path: Path, as_of: date | None = None, name: str 
     if not path.parent.is_dir():
         raise MctaError(f"There is no folder {path.parent}. Make it first.")
     with closing(Reader(db)) as reader:
-        served = reader.catalogue(as_of)
+        served = reader.snapshot(as_of)
     with db.reading() as connection, TemporaryDirectory(dir=path.parent, prefix=".mcta-") as folder:
         draft = Path(folder, path.name)
         rows = sum(write(_served_rows(db, connection, served.version, served.as_of, name), draft))
@@ -111,14 +111,14 @@ def _coded(connection: Connection, table: str, version: int, key: str, *columns:
 def _unpacked(
     db: Database, connection: Connection, version: int, user_ids: list[str]
 ) -> Iterator[pl.DataFrame]:
-    select = text(LISTS.format(theirs=db.their_lists)).bindparams(bindparam("users", expanding=True))
+    select = text(LISTS.format(theirs=db.dialect.THEIR_LISTS)).bindparams(bindparam("users", expanding=True))
     for start in range(0, len(user_ids) or 1, LISTENERS_AT_ONCE):
         users = user_ids[start : start + LISTENERS_AT_ONCE] or [""]
         rows = connection.execute(select, {"version": version, "users": users}).all()
         lists = _frame(rows, {"user_id": pl.String, "list": pl.String, "items": pl.Binary})
-        items = np.frombuffer(b"".join(row[2] for row in rows), ITEM)
+        items = np.frombuffer(b"".join(row[2] for row in rows), FIELDS)
         owner = np.repeat(np.arange(len(lists)), lists["items"].bin.size().to_numpy() // items.itemsize)
-        yield lists.drop("items")[owner].with_columns(**{n: items[n].copy() for n, _ in ITEM})
+        yield lists.drop("items")[owner].with_columns(**{n: items[n].copy() for n, _ in FIELDS})
 
 
 def _ranked(items: pl.DataFrame, tracks: pl.DataFrame) -> pl.DataFrame:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
-from mcta_tasks.serving.catalogue import MAX_ITEMS, Catalogue, Item
+from mcta_tasks.serving.items import MAX_ITEMS
 from mcta_tasks.serving.reading import Listing, NotFound
+from mcta_tasks.serving.snapshot import Item, Snapshot
 
 UNBLOCKED = "t.track_id NOT IN (SELECT track_id FROM mcta_blocked)"
 NEAREST_ARTISTS = f"""SELECT s.neighbour, s.cosine, t.track_id, t.title
@@ -67,19 +68,19 @@ def find_artist(name: str, artists: Sequence[str]) -> str:
     raise UnknownArtist(name, [artist for artist, *_ in close])
 
 
-def artist_names(catalogue: Catalogue) -> list[str]:
+def artist_names(snapshot: Snapshot) -> list[str]:
     names = "SELECT artist FROM mcta_similar_artists WHERE version = :version AND rank = 1 ORDER BY 1"
-    return [artist for (artist,) in catalogue.rows(names)]
+    return [artist for (artist,) in snapshot.rows(names)]
 
 
-def nearest_artists(catalogue: Catalogue, artist: str, n: int) -> SimilarArtists:
-    if not (rows := catalogue.rows(NEAREST_ARTISTS, artist=artist, n=n)):
-        if not (names := artist_names(catalogue)):
+def nearest_artists(snapshot: Snapshot, artist: str, n: int) -> SimilarArtists:
+    if not (rows := snapshot.rows(NEAREST_ARTISTS, artist=artist, n=n)):
+        if not (names := artist_names(snapshot)):
             raise NotFound(
                 "No similar artists are published. Name the tracks' artists with: mcta run --tracks"
             )
         artist = find_artist(artist, names)
-        rows = catalogue.rows(NEAREST_ARTISTS, artist=artist, n=n)
+        rows = snapshot.rows(NEAREST_ARTISTS, artist=artist, n=n)
     neighbours: dict[str, Neighbour] = {}
     for name, cosine, track_id, title in rows:
         neighbour = neighbours.setdefault(name, Neighbour(name, cosine, []))
@@ -88,19 +89,19 @@ def nearest_artists(catalogue: Catalogue, artist: str, n: int) -> SimilarArtists
     return SimilarArtists(artist, list(neighbours.values()))
 
 
-def nearest_tracks(catalogue: Catalogue, track_id: str, n: int) -> list[Item]:
-    for title, packed in catalogue.rows(NEAREST_TRACKS, track=track_id):
-        return [item | {"reason": f"Similar to {title}"} for item in catalogue.items(packed or b"", n)]
+def nearest_tracks(snapshot: Snapshot, track_id: str, n: int) -> list[Item]:
+    for title, packed in snapshot.rows(NEAREST_TRACKS, track=track_id):
+        return [item | {"reason": f"Similar to {title}"} for item in snapshot.items(packed or b"", n)]
     raise NotFound(f"There is no track {track_id!r} in the current version, or it is blocked.")
 
 
-def after_playing(catalogue: Catalogue, played: Sequence[str], n: int) -> Listing:
+def after_playing(snapshot: Snapshot, played: Sequence[str], n: int) -> Listing:
     """The neighbours of these tracks, oldest play first, filled up with what is trending."""
     pulls: defaultdict[str, list[tuple[float, str]]] = defaultdict(list)
     found: dict[str, Item] = {}
     for plays_ago, track_id in enumerate(dict.fromkeys(reversed(played))):
-        for title, packed in catalogue.rows(NEAREST_TRACKS, track=track_id):
-            for item in catalogue.items(packed or b"", MAX_ITEMS):
+        for title, packed in snapshot.rows(NEAREST_TRACKS, track=track_id):
+            for item in snapshot.items(packed or b"", MAX_ITEMS):
                 pulls[item["track_id"]].append((item["score"] * EARLIER_PLAY**plays_ago, title))
                 found[item["track_id"]] = item
     totals = {track: sum(pull for pull, _ in pulls[track]) for track in pulls.keys() - set(played)}
@@ -111,9 +112,7 @@ def after_playing(catalogue: Catalogue, played: Sequence[str], n: int) -> Listin
         for t in sorted(totals, key=lambda track: (-totals[track], track))
     ]
     taken = {*totals, *played}
-    items += [
-        item | {"score": 0.0} for item in catalogue.trending(MAX_ITEMS) if item["track_id"] not in taken
-    ]
+    items += [item | {"score": 0.0} for item in snapshot.trending(MAX_ITEMS) if item["track_id"] not in taken]
     ranked = [item | {"rank": rank} for rank, item in enumerate(items[:n], 1)]
     note = None if totals else "None of these tracks has neighbours, so this is the trending list."
-    return Listing(catalogue.as_of, catalogue.version, "just_played", not totals, note, ranked)
+    return Listing(snapshot.as_of, snapshot.version, "just_played", not totals, note, ranked)

@@ -16,7 +16,7 @@ def erase(db: Database, digests: Iterable[str], forgotten: Forgotten) -> int:
     It needs no plain id, so a call with all the digests in the store also repairs a restored database.
     It waits for a version that is being staged, and `stage` leaves these listeners out of later ones.
     """
-    with db.writing(Lock.ROWS) as connection:
+    with db.writing(Lock.ROWS, purge=True) as connection:
         for digest in digests:
             query(connection, "INSERT INTO mcta_erasures VALUES (:d) ON CONFLICT DO NOTHING", d=digest)
         recorded = {digest for (digest,) in query(connection, "SELECT digest FROM mcta_erasures")}
@@ -27,12 +27,8 @@ def erase(db: Database, digests: Iterable[str], forgotten: Forgotten) -> int:
         for user in erased:
             for first, last in query(connection, delete, user=user):
                 delete_lists(connection, first, last)
-        if erased and db.file:
-            # A split page can keep a copy of an id in its unused part. Emptying the table zeroes every page.
-            query(connection, "CREATE TEMP TABLE others AS SELECT * FROM mcta_listeners")
-            query(connection, "DELETE FROM mcta_listeners")
-            query(connection, "INSERT INTO mcta_listeners SELECT * FROM others")
-    db.flush()
+        if erased:
+            db.dialect.after_erasing(connection, "mcta_listeners")
     return len(erased)
 
 

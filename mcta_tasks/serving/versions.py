@@ -57,7 +57,7 @@ class Version:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Move:
     moved: bool
     """Whether the pointer moved. It did not if the version was current already."""
     why: str
@@ -93,7 +93,7 @@ def current_version(db: Database) -> Version | None:
 
 def go_live(
     db: Database, version: Version, replaces: Callable[[Version | None], bool] = lambda _: True
-) -> Outcome | None:
+) -> Move | None:
     """Publish a version that passed the last gate, even if that gate or a hold once kept it back.
 
     Nothing is done if another has become current, which it was not judged fit to replace.
@@ -102,15 +102,15 @@ def go_live(
         version, current = _numbered(connection, version.number), _current(connection)
         clear_failures(connection, version.as_of, not current or current.as_of <= version.as_of)
         if version.current:
-            return Outcome(False, f"Version {version.number} is current already.")
+            return Move(False, f"Version {version.number} is current already.")
         if version.state == "rolled_back":
             advice = f"To serve it again: mcta promote {version.number}"
-            return Outcome(False, f"Version {version.number} was rolled back, and stays so. {advice}")
+            return Move(False, f"Version {version.number} was rolled back, and stays so. {advice}")
         if current and current.as_of > version.as_of:
             return _publish_for_its_date(connection, version, current)
         if query(connection, "SELECT 1 FROM mcta_pointer WHERE hold"):
             _hold(connection, version, "A hold is on since `mcta rollback --hold`.")
-            return Outcome(False, f"A hold is on, so {version} waits. To serve it: mcta promote")
+            return Move(False, f"A hold is on, so {version} waits. To serve it: mcta promote")
         return _make_current(connection, version) if replaces(current) else None
 
 
@@ -122,7 +122,7 @@ def hold_back(db: Database, version: Version, why: str) -> None:
         _hold(connection, version, why)
 
 
-def promote(db: Database, version: Version | int | None = None) -> Outcome:
+def promote(db: Database, version: Version | int | None = None) -> Move:
     """Lift any hold, and serve this version or else the newest held one that follows the current one."""
     with db.writing(Lock.POINTER) as connection:
         current = _current(connection)
@@ -138,11 +138,11 @@ def promote(db: Database, version: Version | int | None = None) -> Outcome:
         if chosen:
             return _make_current(connection, chosen)
         if lifted:
-            return Outcome(False, "The hold is lifted. No version was waiting.")
+            return Move(False, "The hold is lifted. No version was waiting.")
         raise MctaError("No newer version is held. To serve another, give its number from: mcta versions")
 
 
-def rollback(db: Database, hold: bool = False) -> Outcome:
+def rollback(db: Database, hold: bool = False) -> Move:
     """Go back to the version that was current before. With `hold`, it stays current until `promote`."""
     with db.writing(Lock.POINTER) as connection:
         current, earlier = _current(connection), _rollback_target(connection)
@@ -152,7 +152,7 @@ def rollback(db: Database, hold: bool = False) -> Outcome:
             raise MctaError(f"There is nothing to go back to: only {current} is published.")
         _update(connection, current, "state = 'rolled_back'")
         query(connection, "UPDATE mcta_pointer SET hold = hold OR :hold", hold=hold)
-        return Outcome(True, f"Rolled back {current}. {_make_current(connection, earlier).why}")
+        return Move(True, f"Rolled back {current}. {_make_current(connection, earlier).why}")
 
 
 def prune_versions(db: Database, made_before: datetime) -> list[int]:
@@ -212,14 +212,14 @@ def _publish(connection: Connection, version: Version) -> None:
     _update(connection, version, f"state = 'published', why = '', published_turn = {turn}")
 
 
-def _publish_for_its_date(connection: Connection, version: Version, current: Version) -> Outcome:
+def _publish_for_its_date(connection: Connection, version: Version, current: Version) -> Move:
     _publish(connection, version)
     how = f"Version {version.number} can be read with --as-of {version.as_of}."
-    return Outcome(False, f"The newer {current} stays current. {how}")
+    return Move(False, f"The newer {current} stays current. {how}")
 
 
-def _make_current(connection: Connection, version: Version) -> Outcome:
+def _make_current(connection: Connection, version: Version) -> Move:
     _publish(connection, version)
     _update(connection, version, "current_turn = published_turn")
     query(connection, "UPDATE mcta_pointer SET version = :number", number=version.number)
-    return Outcome(not version.current, f"Version {version.number} (as of {version.as_of}) is current.")
+    return Move(not version.current, f"Version {version.number} (as of {version.as_of}) is current.")

@@ -4,8 +4,9 @@ import difflib
 import os
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError, field_validator
 
@@ -18,6 +19,7 @@ from mcta_tasks.settings.operations import Engine, Exclude, Gates, Storage
 from mcta_tasks.settings.section import Section
 from mcta_tasks.settings.serving import Artists, Serving
 
+S = TypeVar("S", bound=Section)
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "paper": {
@@ -74,6 +76,18 @@ class Settings(Section):
         url = self.serving.url
         return url.get_secret_value() if url else f"sqlite:///{self.home / 'serving.db'}"
 
+    def flat(self, names: Iterable[str]) -> dict[str, Any]:
+        return {name: attrgetter(name)(self) for name in names}
+
+    def only(self, names: Iterable[str]) -> "Settings":
+        """A copy with just these sections and settings. To read any other is an error."""
+        kept: dict[str, Any] = {}
+        for section, _, name in (name.partition(".") for name in names):
+            whole = getattr(self, section)
+            others = vars(kept[section]) if section in kept else {}
+            kept[section] = _holding(whole, {**others, name: getattr(whole, name)}) if name else whole
+        return _holding(self, kept)
+
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         """A copy with some settings replaced, named as in `{"cluster.threshold": 0.9}`."""
         values = self.model_dump()
@@ -94,6 +108,12 @@ class Settings(Section):
             raise MctaError(f"Bad setting {'; '.join(problems)}") from None
 
 
+def _holding(section: S, values: dict[str, Any]) -> S:
+    part = section.model_copy()
+    object.__setattr__(part, "__dict__", values)
+    return part
+
+
 def _names() -> Iterator[str]:
     for name, field in Settings.model_fields.items():
         if isinstance(field.default, Section):
@@ -108,11 +128,24 @@ NAMES = tuple(_names())
 def load_settings(sets: Iterable[str] = (), given: Mapping[str, Any] | None = None) -> Settings:
     """`sets` are `section.name=value` texts; `given` are a command's own options, None where not given."""
     changes = {**_from_file(), **_from_environment(), **dict(map(_assignment, sets))}
-    changes |= {name: value for name, value in (given or {}).items() if value is not None}
+    return settings_of(changes | {name: value for name, value in (given or {}).items() if value is not None})
+
+
+def settings_of(changes: Mapping[str, Any]) -> Settings:
+    """A preset with these changes, and nothing from the environment."""
     preset = str(changes.get("preset", "default"))
     if preset not in PRESETS:
         raise MctaError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
-    return Settings().changed(PRESETS[preset] | changes)
+    return Settings().changed({**PRESETS[preset], **changes})
+
+
+def flattened(document: Mapping[str, Any]) -> dict[str, Any]:
+    """Tables, as in `mcta.toml`, turned into names such as `lists.length`."""
+    changes: dict[str, Any] = {}
+    for name, value in document.items():
+        is_section = isinstance(value, Mapping) and "." not in name
+        changes |= {f"{name}.{key}": inner for key, inner in value.items()} if is_section else {name: value}
+    return changes
 
 
 def _from_file() -> dict[str, Any]:
@@ -120,14 +153,9 @@ def _from_file() -> dict[str, Any]:
     if "MCTA_CONFIG" not in os.environ and not path.exists():
         return {}
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return flattened(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except (OSError, ValueError, RecursionError) as error:
         raise MctaError(f"{path} cannot be read as UTF-8 TOML: {error}") from None
-    changes: dict[str, Any] = {}
-    for name, value in document.items():
-        is_section = isinstance(value, dict)
-        changes |= {f"{name}.{key}": inner for key, inner in value.items()} if is_section else {name: value}
-    return changes
 
 
 def _from_environment() -> dict[str, Any]:

@@ -86,8 +86,8 @@ class Ranker(Section):
 
     method: Literal["learned", "blend", "cascade"] = "learned"
     """LightGBM, a fixed blend of the same sources, or the paper's formula alone."""
-    without: list[Literal["cascade", "history", "together", "artists", "trending"]] = []
-    """Sources to leave out, to measure what each adds."""
+    without: list[str] = []
+    """Sources of candidates to leave out, such as `together`, to measure what each adds."""
     label_days: int = Field(14, ge=1)
     """Days of listening that each training date predicts."""
     dates: int = Field(4, ge=1)

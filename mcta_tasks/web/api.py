@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -9,10 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.serving import neighbours
-from mcta_tasks.serving.catalogue import Item
 from mcta_tasks.serving.database import NothingPublished
-from mcta_tasks.serving.reading import Ask, Listing, OwnList, Reader
+from mcta_tasks.serving.reading import Listing, ListRequest, OwnList, Reader
+from mcta_tasks.serving.snapshot import Item
 from mcta_tasks.web.parameters import MAX_PLAYED, Count, Name
+from mcta_tasks.web.speed import Gatherer, QuickRoute
 
 LIST_PATH = "/v1/users/{user_id:path}/recommendations"
 
@@ -68,7 +70,7 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
 
 def health_of(reader: Reader) -> Health:
     try:
-        current = reader.catalogue()
+        current = reader.snapshot()
     except NothingPublished:
         return Health("empty")
     except MctaError:
@@ -79,33 +81,36 @@ def health_of(reader: Reader) -> Health:
 
 def api_routes(reader: Reader) -> APIRouter:
     routes = APIRouter(responses=PROBLEMS)
+    gatherer = Gatherer(quick := Reader(reader.db))  # its own connection, so as not to wait for other routes
 
-    @routes.get(LIST_PATH)
-    def recommendations(user_id: Name, query: Annotated[ListQuery, Query()]) -> Listing:
+    async def recommendations(user_id: Name, query: Annotated[ListQuery, Query()]) -> Listing:
         """One of a listener's lists. An unknown listener gets the trending list, with `fallback` true."""
-        return reader.recommend(Ask(user_id, query.list, query.as_of, query.n))
+        request = ListRequest(user_id, query.list, query.as_of, query.n)
+        return await gatherer.answer(request, partial(quick.listing, request))
+
+    routes.add_api_route(LIST_PATH, recommendations, route_class_override=QuickRoute)
 
     @routes.get("/v1/users/{user_id:path}/mixes")
     def mixes(user_id: Name, n: Count = 10, as_of: date | None = None) -> Mixes:
         """A listener's mixes, each with the taste behind it. An unknown listener has none."""
-        served = reader.catalogue(as_of)
+        served = reader.snapshot(as_of)
         lists = reader.lists_of(user_id, served, n)
         return Mixes(served.as_of, served.version, [own for own in lists if own.list.startswith("mix_")])
 
     @routes.get("/v1/artists/{artist:path}/similar")
     def similar_artists(artist: Name, n: Count = 10) -> neighbours.SimilarArtists:
         """The nearest artists, with their best-known tracks. Letter case does not matter."""
-        return neighbours.nearest_artists(reader.catalogue(), artist, n)
+        return neighbours.nearest_artists(reader.snapshot(), artist, n)
 
     @routes.get("/v1/tracks/{track_id:path}/similar")
     def similar_tracks(track_id: Name, n: Count = 10) -> SimilarTracks:
         """The nearest tracks."""
-        return SimilarTracks(track_id, neighbours.nearest_tracks(reader.catalogue(), track_id, n))
+        return SimilarTracks(track_id, neighbours.nearest_tracks(reader.snapshot(), track_id, n))
 
     @routes.post("/v1/recommendations")
     def after_playing(played: JustPlayed) -> Listing:
         """A list for someone who is in no version yet, from a few tracks that they just played."""
-        return neighbours.after_playing(reader.catalogue(), played.tracks, played.n)
+        return neighbours.after_playing(reader.snapshot(), played.tracks, played.n)
 
     @routes.get("/health", responses={503: {"model": Health}}, openapi_extra={"security": []})
     def health(response: Response) -> Health:

@@ -13,9 +13,10 @@ from jinja2 import Environment, FileSystemLoader
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.serving import history, neighbours, versions
-from mcta_tasks.serving.catalogue import MAX_ITEMS, Catalogue
 from mcta_tasks.serving.database import Database, NothingPublished
+from mcta_tasks.serving.items import MAX_ITEMS
 from mcta_tasks.serving.reading import NotFound, Reader
+from mcta_tasks.serving.snapshot import Snapshot
 from mcta_tasks.settings import Settings
 from mcta_tasks.store import Place, open_place
 from mcta_tasks.web import pictures
@@ -61,7 +62,7 @@ def page_routes(
 
     @routes.get("/artist")
     def artist(name: Name = "") -> HTMLResponse:
-        return page("artist", name, lambda reader: _artist(reader.catalogue(), name))
+        return page("artist", name, lambda reader: _artist(reader.snapshot(), name))
 
     @routes.get("/report")
     def report(name: Name) -> HTMLResponse:
@@ -104,7 +105,7 @@ def _report_names(store: Place) -> list[str]:
 
 
 def _listener(reader: Reader, user: str) -> Content:
-    served = reader.catalogue()
+    served = reader.snapshot()
     lists = reader.lists_of(user, served, MAX_ITEMS)
     if not lists:
         similar = reader.listeners_like(user, served)
@@ -114,7 +115,7 @@ def _listener(reader: Reader, user: str) -> Content:
     return {"served": served, "lists": lists, "timeline": timeline}
 
 
-def _artist(served: Catalogue, name: str) -> Content:
+def _artist(served: Snapshot, name: str) -> Content:
     if not name:
         trending = dict.fromkeys(item["artist"] for item in served.trending(50) if item["artist"])
         return {"served": served, "suggestions": list(trending)[:8]}

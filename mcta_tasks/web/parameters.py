@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.ids import clean_id
-from mcta_tasks.serving.catalogue import MAX_ITEMS
+from mcta_tasks.serving.items import MAX_ITEMS
 from mcta_tasks.serving.reading import NotFound
 
 MAX_BODY_BYTES = 256 * 1024

@@ -20,7 +20,6 @@ from mcta_tasks.web.guard import Guard, is_loopback
 from mcta_tasks.web.metrics import Metrics
 from mcta_tasks.web.pages import NO_TELEMETRY, page_routes
 from mcta_tasks.web.parameters import MAX_BODY_BYTES, status_of
-from mcta_tasks.web.shortcut import ListShortcut
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -40,7 +39,6 @@ def create_app(settings: Settings) -> FastAPI:
     app.get("/metrics", response_class=PlainTextResponse)(metrics.metrics)
     app.include_router(page_routes(lambda: settings))
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
-    app.add_middleware(ListShortcut, reader=Reader(db))  # its own, so as not to wait for other routes
     app.add_middleware(Guard, token=token.get_secret_value() if token else None)
     app.add_middleware(metrics.timing)
     return app

@@ -8,11 +8,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from mcta_tasks.engine.step import makers_of
 from mcta_tasks.errors import MctaError
-from mcta_tasks.pipeline.plan import STEPS
 from mcta_tasks.serving.database import Database
 from mcta_tasks.settings.airflow import database_url, s3_options
 from mcta_tasks.shipped_files import SHIPPED
+from mcta_tasks.steps import STEPS
 
 READ = """
 import importlib, json, os, sys
@@ -32,7 +33,7 @@ def as_of(run_type, logical_date, **form):
     logical_date = logical_date and datetime.fromisoformat(logical_date)
     run_after = datetime.fromisoformat("2025-03-10T03:00Z")
     run = SimpleNamespace(run_type=run_type, logical_date=logical_date, run_after=run_after)
-    return mcta_daily.run_options({"params": form, "dag_run": run})
+    return {k: v for k, v in mcta_daily.run_options({"params": form, "dag_run": run}).items() if v}
 
 def outcome(code, *lines):
     mcta_daily.run_module = lambda *_, **__: (code, list(lines))
@@ -45,7 +46,7 @@ found = {
     "shape": shape(),
     "schedule": mcta_daily.dag.schedule,
     "options": [as_of(*case, **form) for *case, form in json.loads(sys.argv[1])],
-    "outcomes": [outcome(65, '{"error": "a"}'), outcome(75, '{"error": "b"}'), outcome(-9)],
+    "outcomes": [outcome(1, json.dumps({"error": e, "retry": e == "b"})) for e in "ab"] + [outcome(-9)],
 }
 os.environ.update(MCTA_ENGINE_KIND="spark", MCTA_LOGS_PATH="logs")
 importlib.reload(mcta_wiring), importlib.reload(mcta_daily)
@@ -53,15 +54,15 @@ timetable = [type(mcta_daily.dag.timetable).__name__, mcta_daily.dag.timetable.e
 print(json.dumps(found | {"spark": shape(), "schedule with logs": timetable}))
 """
 OPTIONS = [
-    (["scheduled", "2025-03-10T03:00Z", {}], ["--as-of=2025-03-10"]),
-    (["backfill", "2025-03-02T03:00Z", {"as_of": "2025-01-01"}], ["--as-of=2025-03-02"]),
-    (["manual", None, {}], []),
-    (["manual", "2025-03-10T02:59Z", {}], []),
-    (["manual", "2025-03-05T00:00Z", {}], ["--as-of=2025-03-05"]),
-    (["manual", "2025-03-05T00:00Z", {"as_of": "2025-01-01"}], ["--as-of=2025-01-01"]),
+    (["scheduled", "2025-03-10T03:00Z", {}], {"as_of": "2025-03-10"}),
+    (["backfill", "2025-03-02T03:00Z", {"as_of": "2025-01-01"}], {"as_of": "2025-03-02"}),
+    (["manual", None, {}], {}),
+    (["manual", "2025-03-10T02:59Z", {}], {}),
+    (["manual", "2025-03-05T00:00Z", {}], {"as_of": "2025-03-05"}),
+    (["manual", "2025-03-05T00:00Z", {"as_of": "2025-01-01"}], {"as_of": "2025-01-01"}),
     (
-        ["manual", None, {"waive": "a, b", "reason": "--set x"}],
-        ["--reason=--set x", "--waive=a", "--waive=b"],
+        ["manual", None, {"waive": "a, b,", "reason": "--set x", "logs": " logs/ "}],
+        {"reason": "--set x", "waive": ["a", "b"], "given": {"logs.path": "logs/"}},
     ),
 ]
 
@@ -78,11 +79,12 @@ def read(tmp_path_factory):
 
 def test_each_step_follows_its_inputs_and_its_chunks_and_comes_before_publishing(read):
     for name, step in STEPS.items():
-        assert {"wait_for_logs", "start", *step.needs} <= set(read["shape"][name])
+        needs = makers_of(STEPS, step.reads)
+        assert {"wait_for_logs", "start", *needs} <= set(read["shape"][name])
         assert name in read["shape"]["publish"]
         if step.chunked:
             assert f"{name}_chunks" in read["shape"][name]
-            assert set(step.needs) <= set(read["shape"][f"{name}_chunks"])
+            assert set(needs) <= set(read["shape"][f"{name}_chunks"])
 
 
 def test_with_spark_no_task_is_mapped(read):

@@ -14,7 +14,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from mcta_tasks.demo.logs import write_demo_logs
-from mcta_tasks.pipeline.publish import run_day
+from mcta_tasks.operations.publish import run_day
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.history import list_failures
 from mcta_tasks.store import open_place

@@ -12,15 +12,16 @@ from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
 from mcta_tasks.cli import app
+from mcta_tasks.engine.start import start_run
 from mcta_tasks.errors import GateFailed, MctaError
 from mcta_tasks.evaluation import bench
 from mcta_tasks.evaluation.bench import Bench
 from mcta_tasks.evaluation.entries import OURS, entry_for
 from mcta_tasks.evaluation.past import midnight
 from mcta_tasks.evaluation.tuning import tunable, tune
-from mcta_tasks.pipeline.results import read_lists
-from mcta_tasks.pipeline.run import start_run
-from mcta_tasks.pipeline.walk import build
+from mcta_tasks.gates.judge import build
+from mcta_tasks.operations.results import read_lists
+from mcta_tasks.steps import STEPS
 from tests.evaluation.conftest import AS_OF, UNTIL, events_and_catalogue, settings_for
 
 
@@ -126,7 +127,7 @@ def with_other_later_days(demo, folder):
 @pytest.mark.parametrize("model", OURS)
 def test_changing_the_later_days_changes_none_of_our_lists(demo, tmp_path, model):
     def lists(folder):
-        run = start_run(entry_for(model, settings_for(folder)).settings, AS_OF, UNTIL)
+        run = start_run(STEPS, entry_for(model, settings_for(folder)).settings, AS_OF, UNTIL)
         build(run)
         return read_lists(run, 10)
 

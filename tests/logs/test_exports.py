@@ -4,13 +4,14 @@ from datetime import date
 
 import pytest
 
+from mcta_tasks.engine.start import start_run
 from mcta_tasks.errors import MctaError
 from mcta_tasks.logs.files import find_logs
 from mcta_tasks.logs.listeners import listener_of
-from mcta_tasks.pipeline.results import read_events
-from mcta_tasks.pipeline.run import start_run
+from mcta_tasks.operations.results import read_events
 from mcta_tasks.settings import load_settings
 from mcta_tasks.settings.logs import Logs
+from mcta_tasks.steps import STEPS
 from mcta_tasks.store import File
 
 T = 1_710_410_405
@@ -59,7 +60,7 @@ def test_a_play_in_both_of_spotifys_exports_counts_once_in_the_summary_and_in_a_
         [SHORT, SHORT | {"endTime": "2024-03-14 10:01"}, SHORT | {"trackName": "B"}],
     )
     assert (summary("ann").events, summary("ann").left_out) == ({"play": 4}, {"duplicate": 1})
-    run = start_run(load_settings(["logs.path=ann", "engine.kind=inline"]), None, date(2025, 1, 1))
+    run = start_run(STEPS, load_settings(["logs.path=ann", "engine.kind=inline"]), None, date(2025, 1, 1))
     assert read_events(run)["timestamp"].dt.strftime("%M:%S").to_list() == [
         "00:00",
         "00:05",

@@ -19,18 +19,20 @@ def pearson_on_bits(a, b):
     return cosine(a - a.mean(), b - b.mean())
 
 
-def track_scores(events, window_days=365):
+def track_scores(events, window_days=365, skip=0):
     """From one listener's (age in seconds, event, track): each track's score, idle days and engagement."""
-    events = sorted(events, key=lambda e: (-e[0], ORDER.index(e[1])))
-    plays, downloads, state, touched = defaultdict(int), set(), {}, {}
+    events = sorted(events, key=lambda e: (-e[0], ORDER.index(e[1]), e[2]))
+    plays, skips, downloads, state, touched = defaultdict(int), defaultdict(int), set(), {}, {}
     for age, event, track in events:
         touched[track] = age
         if age <= window_days * DAY:
             plays[track] += event == "play"
+            skips[track] += event == "skip"
             downloads |= {track} if event == "download" else set()
         if event in ("like", "unlike", "dislike") or (event, state.get(track)) == ("undislike", "dislike"):
             state[track] = event
     likes = {track for track in state if state[track] == "like"}
+    net = {track: max(0, plays[track] - skip * skips[track]) for track in touched}
 
     def share(part, whole):
         return part / whole if whole else 0
@@ -39,7 +41,7 @@ def track_scores(events, window_days=365):
         track: {
             "score": 0.5 * share(track in likes, len(likes))
             + 0.3 * share(track in downloads, len(downloads))
-            + 0.2 * share(plays[track], sum(plays.values()))
+            + 0.2 * share(net[track], sum(net.values()))
             - (state.get(track) in ("unlike", "dislike")),
             "idle": (touched[track] - events[-1][0]) / DAY,
             "engaged": track in likes or track in downloads or plays[track] > 1,
@@ -48,7 +50,7 @@ def track_scores(events, window_days=365):
     }
 
 
-def points_of(scores, vectors, listeners, threshold, similarity="mix", decay=0.003):
+def points_of(scores, vectors, listeners, threshold, similarity="mix", starters="every", decay=0.003):
     """Each point's tracks, with the track that started it and the logarithm of its score."""
 
     def similar(a, b):
@@ -59,7 +61,13 @@ def points_of(scores, vectors, listeners, threshold, similarity="mix", decay=0.0
     positive = sorted(track for track in scores if scores[track]["score"] > 0)
     placed = [track for track in positive if vectors[track].any()]
     clusters = {}
-    for seed in placed:
+    for seed in (
+        placed
+        if starters == "every"
+        else sorted((t for t in scores if t in placed), key=lambda t: -np.float32(scores[t]["score"]))
+    ):
+        if starters != "every" and any(seed in members for members in clusters):
+            continue
         members = frozenset(track for track in placed if track == seed or similar(seed, track))
         if len(members) >= 2:
             clusters.setdefault(members, seed)

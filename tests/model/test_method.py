@@ -28,7 +28,7 @@ def random_log(rng, users):
     ]
 
 
-def fast_scores(log, rng):
+def fast_scores(log, rng, skip=0):
     rows = [(user, track, age, Event[kind]) for user, events in enumerate(log) for age, kind, track in events]
     rows = rng.permutation(rows + rows[:5])  # shuffled, and some delivered twice
     # Some listeners' events come in time order, with only their ties shuffled.
@@ -36,24 +36,29 @@ def fast_scores(log, rng):
     order = in_order(starts_of(np.bincount(user)), track, -1000 * age, event, np.zeros(len(user), np.uint16))
     starts = starts_of(np.bincount(user[order]))
     columns = track[order].astype(np.int32), age[order], event[order].astype(np.uint8)
-    return track_scores(starts, *columns, TRACKS, Score(skip=0))[0]
+    return track_scores(starts, *columns, TRACKS, Score(skip=skip))[0]
 
 
-@given(seeds)
-def test_track_scores_equal_the_obvious_ones(seed):
+@given(seeds, st.sampled_from([0, Score().skip]))
+def test_track_scores_equal_the_obvious_ones(seed, skip):
     rng = np.random.default_rng(seed)
     log = random_log(rng, 5)
-    pairs = fast_scores(log, rng)
-    expected = [obvious.track_scores(events) for events in log]
+    pairs = fast_scores(log, rng, skip)
+    expected = [obvious.track_scores(events, skip=skip) for events in log]
     assert np.diff(pairs.starts).tolist() == [len(scores) for scores in expected]
     for user, track, score, idle, marks in zip(owners_of(pairs.starts), *pairs[1:], strict=True):
         found = {"score": score, "idle": idle, "engaged": bool(marks & ENGAGED)}
         assert found == pytest.approx(expected[user][track], abs=1e-6)
 
 
-@settings(max_examples=25)
-@given(seeds, st.sampled_from(["mix", "cosine", "pearson"]), st.sampled_from([0.7, 0.86]))
-def test_points_merging_and_recommending_equal_the_obvious_ones(seed, similarity, threshold):
+@settings(max_examples=40)
+@given(
+    seeds,
+    st.sampled_from(["mix", "cosine", "pearson"]),
+    st.sampled_from([0.75, 0.86]),
+    st.sampled_from(["every", "uncovered"]),
+)
+def test_points_merging_and_recommending_equal_the_obvious_ones(seed, similarity, threshold, starters):
     rng = np.random.default_rng(seed)
     log = random_log(rng, 25)
     genres = rng.normal(size=(8, 13))
@@ -61,12 +66,14 @@ def test_points_merging_and_recommending_equal_the_obvious_ones(seed, similarity
     vectors[rng.random(TRACKS) < 0.1] = 0
     scores = dict(enumerate(map(obvious.track_scores, log)))
     fans = np.bincount([t for own in scores.values() for t in own if own[t]["score"] > 0], minlength=TRACKS)
-    slow_points = {u: obvious.points_of(scores[u], vectors, fans, threshold, similarity) for u in scores}
+    slow_points = {
+        u: obvious.points_of(scores[u], vectors, fans, threshold, similarity, starters) for u in scores
+    }
     slow_merged = obvious.merged_points(slow_points, scores, vectors, threshold)
 
     pairs, cluster = (
         fast_scores(log, rng),
-        Cluster(threshold=threshold, similarity=similarity, seeds="every", decay=0.003),
+        Cluster(threshold=threshold, similarity=similarity, seeds=starters, decay=0.003),
     )
     points = find_points(pairs, has_vector(vectors), similar_tracks(vectors, fans, cluster), cluster)
     rows = pair_rows(pairs, points.member_starts[points.starts], points.members)

@@ -6,11 +6,11 @@ It imports everything once and forks, since starting afresh each time would take
 import os
 import signal
 import sys
-from importlib import import_module
 
-from mcta_tasks.pipeline import publish
-from mcta_tasks.pipeline.gates.validation import validate
-from mcta_tasks.pipeline.walk import build
+from mcta_tasks.engine.quick_import import own_this_process
+from mcta_tasks.gates.judge import build
+from mcta_tasks.gates.validation import validate
+from mcta_tasks.operations import publish
 from mcta_tasks.serving import staging
 from mcta_tasks.settings import load_settings
 from mcta_tasks.store.bucket import Bucket
@@ -25,7 +25,7 @@ def run_until(place):
     write = Bucket.write
     Bucket.write = lambda self, name, data: (write(self, name, data), name.startswith(place) and die())
     if place == "loading":
-        staging._load_catalogue = die  # the lists are in, and the transaction is open
+        staging._load_shared = die  # the lists are in, and the transaction is open
     if place == "going live":
         publish.go_live = die
     run = publish.begin(load_settings(), AS_OF, TODAY)
@@ -35,8 +35,8 @@ def run_until(place):
 
 
 if __name__ == "__main__":
+    own_this_process()
     validate([])
-    import_module("mcta_tasks.pipeline.gates.summaries")
     for place in sys.argv[1:]:
         if not (child := os.fork()):
             run_until(place)

@@ -2,19 +2,20 @@
 
 import re
 import shutil
+from dataclasses import replace
 from datetime import date, timedelta
-from functools import cache
-from importlib import import_module
+from functools import cache, wraps
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
 
 from mcta_tasks.demo.logs import write_demo_logs
-from mcta_tasks.pipeline.publish import run_day
+from mcta_tasks.operations.publish import run_day
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.versions import list_versions
 from mcta_tasks.settings import load_settings
+from mcta_tasks.steps import STEPS
 
 AS_OF = date(2025, 3, 1)
 TODAY = AS_OF + timedelta(30)
@@ -95,11 +96,11 @@ def stored_text(store):
 
 def tamper(monkeypatch, step, change):
     """Pass the step's first table through `change`, as a fault in it would."""
-    module = import_module(f"mcta_tasks.pipeline.steps.{step}")
-    work = getattr(module, step)
+    work = STEPS[step].work
 
+    @wraps(work)
     def faulty(*arguments):
         made = work(*arguments)
         return (change(made[0]), *made[1:]) if isinstance(made, tuple) else change(made)
 
-    monkeypatch.setattr(module, step, faulty)
+    monkeypatch.setitem(STEPS, step, replace(STEPS[step], work=faulty))

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from mcta_tasks.cli import app
 from mcta_tasks.errors import MctaError
-from mcta_tasks.pipeline.publish import run_day
+from mcta_tasks.operations.publish import run_day
 from mcta_tasks.serving.frames import sample_lists
 from mcta_tasks.serving.versions import list_versions
 from tests.pipeline.service import (

@@ -8,10 +8,10 @@ import pytest
 
 from mcta_tasks.demo.logs import write_demo_logs
 from mcta_tasks.errors import GateFailed, Held, MctaError
-from mcta_tasks.pipeline import publish
-from mcta_tasks.pipeline.erasure import forget
-from mcta_tasks.pipeline.pruning import prune
-from mcta_tasks.pipeline.publish import run_day
+from mcta_tasks.operations import publish
+from mcta_tasks.operations.erasure import forget
+from mcta_tasks.operations.pruning import prune
+from mcta_tasks.operations.publish import run_day
 from mcta_tasks.serving.versions import promote, rollback
 from tests.pipeline.service import (
     AS_OF,

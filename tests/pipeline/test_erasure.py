@@ -5,16 +5,15 @@ import polars as pl
 import pytest
 
 from mcta_tasks.errors import MctaError, Unavailable
-from mcta_tasks.pipeline import actions
-from mcta_tasks.pipeline.erasure import enforce, forget
-from mcta_tasks.pipeline.frozen import reopen
-from mcta_tasks.pipeline.publish import run_day
+from mcta_tasks.operations import tasks
+from mcta_tasks.operations.erasure import enforce, forget
+from mcta_tasks.operations.explain import current_run
+from mcta_tasks.operations.publish import run_day
 from mcta_tasks.serving.versions import rollback
 from mcta_tasks.store import open_place
 from tests.pipeline.service import (
     AS_OF,
     TODAY,
-    current,
     database,
     day,
     own_logs,
@@ -53,7 +52,7 @@ def test_no_later_run_backfill_or_rollback_brings_a_listener_back(servers, reque
     assert forget(settings, [f" {GONE}", "nobody"]) == 1
     assert not traces(settings) and served(settings) == others
     with pytest.raises(MctaError, match="a listener was forgotten"):
-        reopen(settings, current(settings))
+        current_run(settings)
     assert [run_day(settings, day(n), TODAY).listeners for n in (0, -2)] == [39, 39]
     rollback(database(settings))
     assert not traces(settings) and served(settings) == others
@@ -61,7 +60,7 @@ def test_no_later_run_backfill_or_rollback_brings_a_listener_back(servers, reque
 
 def test_a_run_under_way_stops_and_leaves_nothing_and_its_retry_goes_on(monkeypatch):
     settings = service()
-    run_id = actions.start(settings, AS_OF, TODAY, {})["id"]
+    run_id = tasks.start(settings, AS_OF, TODAY, {})["id"]
     with monkeypatch.context() as patch:
         tamper(
             patch,
@@ -69,10 +68,10 @@ def test_a_run_under_way_stops_and_leaves_nothing_and_its_retry_goes_on(monkeypa
             lambda listeners: (GONE in listeners["user_id"] and forget(settings, [GONE]), listeners)[1],
         )
         with pytest.raises(Unavailable, match="forgotten while this run was under way"):
-            actions.finish(settings, run_id, "score")
+            tasks.finish(settings, run_id, "score")
     assert not traces(settings)
-    assert actions.part(settings, run_id, "score", 0) == {"made": False}
-    assert actions.publish(settings, run_id)["listeners"] == 39 and not traces(settings)
+    assert tasks.part(settings, run_id, "score", 0) == {"made": False}
+    assert tasks.publish(settings, run_id)["listeners"] == 39 and not traces(settings)
 
 
 def test_the_store_repairs_a_restored_database():

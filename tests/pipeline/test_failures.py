@@ -7,7 +7,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from mcta_tasks.errors import GateFailed, Held, MctaError
-from mcta_tasks.pipeline.publish import run_day
+from mcta_tasks.operations.publish import run_day
 from mcta_tasks.serving.versions import promote
 from mcta_tasks.web.server import create_app
 from tests.pipeline.service import AS_OF, TODAY, database, day, own_logs, published, rewrite, service, tamper

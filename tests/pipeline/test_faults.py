@@ -15,13 +15,13 @@ import polars as pl
 import psutil
 import pytest
 
+from mcta_tasks.engine import inputs, parsing
 from mcta_tasks.errors import MctaError, Unavailable
-from mcta_tasks.pipeline import actions, sources
-from mcta_tasks.pipeline.plan import STEPS
-from mcta_tasks.pipeline.publish import run_day
-from mcta_tasks.pipeline.run import Run
+from mcta_tasks.operations import tasks
+from mcta_tasks.operations.publish import run_day
 from mcta_tasks.serving.history import list_failures
 from mcta_tasks.serving.versions import list_versions
+from mcta_tasks.steps import STEPS
 from mcta_tasks.store import open_place
 from tests.pipeline.service import (
     AS_OF,
@@ -116,9 +116,9 @@ def test_workers_end_with_their_parent(how):
 
 @pytest.mark.full
 def test_s3_going_away_in_a_scan_is_unavailable_until_it_is_back(remote, s3, monkeypatch):
-    read = Run.read_log
+    read = inputs.read_log
     with ExitStack() as outage, monkeypatch.context() as patch:
-        patch.setattr(Run, "read_log", lambda *given: (outage.enter_context(s3.down()), read(*given))[1])
+        patch.setattr(inputs, "read_log", lambda *given: (outage.enter_context(s3.down()), read(*given))[1])
         with pytest.raises(Unavailable, match="Cannot reach s3://"):
             run_day(service(**remote), AS_OF, TODAY)
     assert recovers(service(**remote))
@@ -177,8 +177,8 @@ def test_a_truncated_log_is_named_and_can_be_excluded():
 
 @pytest.mark.parametrize("change", [Path.unlink, lambda path: rewrite(path, pl.DataFrame.reverse)])
 def test_a_log_that_changes_or_vanishes_after_the_listing_asks_for_a_retry(change, monkeypatch):
-    logs, find = own_logs(), sources.find_logs
-    monkeypatch.setattr(sources, "find_logs", lambda *given: (find(*given), change(logs / LAST))[0])
+    logs, find = own_logs(), parsing.find_logs
+    monkeypatch.setattr(parsing, "find_logs", lambda *given: (find(*given), change(logs / LAST))[0])
     with pytest.raises(Unavailable, match=f"{LAST} changed or vanished"):
         run_day(service(logs), AS_OF, TODAY)
     assert not current(service())
@@ -206,10 +206,10 @@ def flip_a_bit(path):
 @pytest.mark.parametrize("pattern", ["sources/*/log.pieces", "steps/score/*/scores-0.parquet"])
 def test_a_task_that_meets_a_flipped_bit_makes_the_file_again(pattern):
     settings = published(serving__url="sqlite:///another.db")
-    run_id = actions.start(settings, AS_OF, TODAY, {})["id"]
+    run_id = tasks.start(settings, AS_OF, TODAY, {})["id"]
     shutil.rmtree(".mcta/store/steps/score" if "sources" in pattern else ".mcta/store/steps/cluster")
     flip_a_bit(next(Path(".mcta/store").glob(pattern)))
-    assert actions.publish(settings, run_id)["moved"] and served(settings) == undisturbed()
+    assert tasks.publish(settings, run_id)["moved"] and served(settings) == undisturbed()
 
 
 @pytest.mark.parametrize("endings", [(".parquet", ".pieces"), (".json",)])

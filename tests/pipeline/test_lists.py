@@ -11,11 +11,11 @@ import pytest
 
 from mcta_tasks import tables
 from mcta_tasks.demo.logs import write_demo_logs
+from mcta_tasks.engine import calendar
 from mcta_tasks.model import embedding
-from mcta_tasks.pipeline import calendar, inputs
-from mcta_tasks.pipeline.publish import begin, publish
-from mcta_tasks.pipeline.steps import train
+from mcta_tasks.operations.publish import begin, publish
 from mcta_tasks.settings import load_settings
+from mcta_tasks.steps import arrays, train
 
 AS_OF = date(2025, 3, 6)
 MIDNIGHT = datetime(2025, 3, 6, tzinfo=UTC)
@@ -94,10 +94,10 @@ def test_lists_do_not_depend_on_row_order_files_chunks_workers_or_later_events(w
 
 
 def test_the_samples_of_a_large_log_do_not_depend_on_chunks(world, monkeypatch):
-    monkeypatch.setattr(inputs, "SAMPLE_EVENTS", 20_000)
-    monkeypatch.setattr(inputs, "SAMPLE_EVENTS_PER_TRACK", 1)
+    monkeypatch.setattr(arrays, "SAMPLE_EVENTS", 20_000)
+    monkeypatch.setattr(arrays, "SAMPLE_EVENTS_PER_TRACK", 1)
     monkeypatch.setattr(embedding, "SMALL_LOG", 0)
-    monkeypatch.setattr("mcta_tasks.pipeline.run.TRAINING_EVENTS", 30_000)
+    monkeypatch.setattr(train, "TRAINING_EVENTS", 30_000)
     monkeypatch.setattr(train, "SAMPLED_LISTENERS", 120)
     sets = "embedding.sightings=60", "embedding.passes=10"
     few, many = (
@@ -138,7 +138,7 @@ def test_mixes_hold_familiar_and_new_tracks_and_share_none(world):
 
 
 def test_reasons_are_true(world):
-    plays = world.past.filter(event="play").join(world.tracks, on="track_id")
+    plays = world.past.filter(event="play").join(world.tracks, on="track_id", how="left")
     month = (
         plays.filter(pl.col("timestamp") >= MIDNIGHT - timedelta(30)).group_by("user_id", "track_id").len()
     )
@@ -149,7 +149,7 @@ def test_reasons_are_true(world):
             "^(?:Because you listen to|More from) (.*?)(?: and .*|, whom.*)?$"
         ),
     )
-    counted = said.drop_nulls("times").join(month, on=["user_id", "track_id"])
+    counted = said.drop_nulls("times").join(month, on=["user_id", "track_id"], how="left").fill_null(0)
     assert len(counted) > 500 and (counted["times"] >= 3).all() and (counted["times"] == counted["len"]).all()
     assert said["title"].count() > 500
     assert said.drop_nulls("title").join(plays, on=["user_id", "title"], how="anti").is_empty()
@@ -175,7 +175,7 @@ def test_a_track_released_since_monday_is_recommended_and_has_a_vector(world):
     assert "just-out" in world.lists.filter(list="discover")["track_id"]
     assert "just-out" not in world.run.read(tables.VECTORS)["track_id"]
     track = world.run.read(tables.TRACK_IDS)["track_id"].index_of("just-out")
-    assert inputs.read_vectors(world.run)[track].any()
+    assert arrays.read_vectors(world.run)[track].any()
 
 
 def test_skips_count_against_a_track(world):
@@ -204,7 +204,10 @@ def test_the_parts_of_a_score_add_up_to_the_published_one(world, mcta, name):
     found = json.loads(mcta("explain", "listener-001", top["track_id"], "--json", "--set", home).stdout)
     assert 1 / (1 + math.exp(-sum(found["track"]["parts"].values()))) == pytest.approx(top["score"], abs=1e-4)
     assert {"list": name, "rank": 1, "reason": top["reason"]} in found["track"]["lists"]
-    assert found["points"][0]["strength"] == 1 and all(0 <= point["kept"] <= 1 for point in found["points"])
+    library = world.past.filter(user_id="listener-001", event="play")["track_id"].n_unique()
+    for point in found["points"]:
+        faded = math.exp(-0.001 * library / point["tracks"] * point["idle_days"])
+        assert point["kept"] == pytest.approx(faded, abs=0.03)
 
 
 def test_a_young_log_is_trained_as_of_the_day_itself():
@@ -212,4 +215,4 @@ def test_a_young_log_is_trained_as_of_the_day_itself():
     young = {AS_OF - timedelta(n): 50_000 for n in range(1, 6)}
     assert calendar.model_day(steady, AS_OF) == date(2025, 3, 3)
     assert calendar.model_day(young, AS_OF) == AS_OF
-    assert calendar.training_days(young, AS_OF, 14, 4) == []
+    assert train.training_scopes(young, AS_OF, load_settings()) == []

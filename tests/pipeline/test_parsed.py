@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mcta_tasks import tables
+from mcta_tasks.engine.packed_logs import pack_log, track_numbers, unpack_log
 from mcta_tasks.errors import MctaError
 from mcta_tasks.model.arrays import owners_of
-from mcta_tasks.pipeline.parsed import pack_log, track_numbers, unpack_log
-from mcta_tasks.pipeline.publish import run_day
+from mcta_tasks.operations.publish import run_day
 from mcta_tasks.settings import load_settings
 
 HOUR = 3_600_000

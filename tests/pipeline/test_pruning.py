@@ -3,13 +3,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-from mcta_tasks.pipeline import actions
-from mcta_tasks.pipeline.frozen import reopen
-from mcta_tasks.pipeline.pruning import prune
-from mcta_tasks.pipeline.publish import run_day
-from mcta_tasks.pipeline.reservations import reservations_closed, reserve
+from mcta_tasks.engine.reservations import reservations_closed, reserve
+from mcta_tasks.operations import tasks
+from mcta_tasks.operations.explain import current_run
+from mcta_tasks.operations.pruning import prune
+from mcta_tasks.operations.publish import run_day
 from mcta_tasks.serving.versions import list_versions
-from tests.pipeline.service import AS_OF, TODAY, current, database, day, own_logs, published, rewrite, service
+from tests.pipeline.service import AS_OF, TODAY, database, day, own_logs, published, rewrite, service
 
 STORE = Path(".mcta/store")
 
@@ -34,7 +34,7 @@ def test_outputs_go_by_their_age_and_models_last_but_the_current_ones_never():
     grow_old(100)
     prune(settings)
     assert (kept("steps/embed"), kept("runs"), kept("sources")) == (1, 1, 20)
-    assert reopen(settings, current(settings)) and (STORE / "steps/notes.txt").exists()
+    assert current_run(settings) and (STORE / "steps/notes.txt").exists()
 
 
 def test_the_parsed_copy_of_a_corrected_file_goes():
@@ -54,12 +54,12 @@ def test_the_current_version_and_the_one_before_it_outlive_their_time():
 
 def test_what_a_running_job_made_is_kept_until_it_has_published():
     settings = published(store__keep_days=0, store__keep_version_days=0)
-    run_id = actions.start(settings, day(-1), TODAY, {})["id"]
+    run_id = tasks.start(settings, day(-1), TODAY, {})["id"]
     prune(settings)
-    actions.finish(settings, run_id, "score")
+    tasks.finish(settings, run_id, "score")
     prune(settings)
     assert kept("steps/score") == 2
-    actions.publish(settings, run_id)
+    tasks.publish(settings, run_id)
     assert kept("steps/score") == 1
 
 

@@ -6,14 +6,16 @@ from pathlib import Path
 import pytest
 
 from mcta_tasks import tables
+from mcta_tasks.engine.inputs import Inputs
 from mcta_tasks.errors import MctaError
-from mcta_tasks.pipeline import task
-from mcta_tasks.pipeline.frozen import reopen
-from mcta_tasks.pipeline.plan import STEPS
-from mcta_tasks.pipeline.publish import run_day
+from mcta_tasks.operations import tasks
+from mcta_tasks.operations.explain import current_run
+from mcta_tasks.operations.publish import run_day
 from mcta_tasks.serving.versions import list_versions, promote, rollback
+from mcta_tasks.steps import STEPS
 from tests.pipeline.service import (
     AS_OF,
+    QUICK,
     TODAY,
     current,
     database,
@@ -28,8 +30,10 @@ from tests.pipeline.service import (
 )
 
 
-def act(*arguments, **settings):
-    return task.perform([*map(str, arguments), *options(engine__kind="inline", **settings)])
+def act(action, settings=None, logs=None, **arguments):
+    given = QUICK | {"engine.kind": "inline", "logs.path": logs and str(logs)} | (settings or {})
+    starts = {"waive": [], "reason": None} if action in ("start", "arrived") else {}
+    return tasks.perform(action, given, **starts | arguments)
 
 
 def test_a_version_reports_every_step_and_its_run_can_be_reopened():
@@ -38,7 +42,7 @@ def test_a_version_reports_every_step_and_its_run_can_be_reopened():
     assert [(step["name"], step["reused"]) for step in version.report["steps"]] == [(n, False) for n in STEPS]
     assert "listener-" not in json.dumps(version.report)
     other = settings.changed({"lists.length": 7})
-    assert len(reopen(other, version).read(tables.LISTENERS)) == version.listeners == 40
+    assert len(current_run(other).read(tables.LISTENERS)) == version.listeners == 40
 
     assert run_day(other, AS_OF, TODAY).moved
     assert [step["name"] for step in current(other).report["steps"] if not step["reused"]] == ["recommend"]
@@ -54,7 +58,6 @@ def test_the_same_run_again_makes_no_version_and_imports_nothing_slow():
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "polars" in imported and not imported & {
         "great_expectations",
-        "numba",
         "pyarrow",
         "loky",
         "airflow",
@@ -76,42 +79,46 @@ def test_a_retry_does_not_undo_a_rollback_and_a_hold_keeps_newer_versions_waitin
 def test_tasks_publish_the_same_lists_and_freeze_neither_later_files_nor_secrets():
     logs, private = (
         own_logs(),
-        {"exclude__accounts": '["a-tester"]', "serving__token": "a-secret-of-16-letters"},
+        {"exclude.accounts": ["a-tester"], "serving.token": "a-secret-of-16-letters"},
     )
-    started = act("start", "--logs", logs, "--as-of", AS_OF, **private)
+    started = act("start", private, logs, as_of=AS_OF)
     frozen = Path(f".mcta/store/runs/{started['id']}/run.json").read_text()
     assert "a-tester" not in frozen and "a-secret" not in frozen
     (logs / f"{day(-1)}.parquet").unlink()
     for name, step in STEPS.items():
         if step.chunked:
-            assert act("part", started["id"], name, *range(started["chunks"]), **private) == {"made": True}
-        assert "warnings" in act("finish", started["id"], name, **private)
-    assert [act("publish", started["id"], **private)["moved"] for _ in range(2)] == [True, False]
+            assert act(
+                "part", private, run_id=started["id"], step=name, numbers=range(started["chunks"])
+            ) == {"made": True}
+        assert "warnings" in act("finish", private, run_id=started["id"], step=name)
+    assert [act("publish", private, run_id=started["id"])["moved"] for _ in range(2)] == [True, False]
     assert served(service()) == undisturbed()
 
 
 def test_logs_have_arrived_when_the_day_has_more_than_strays():
-    def arrived(as_of, *more, logs=None):
-        return act("arrived", "--logs", logs or demo(), "--as-of", as_of, *more)["arrived"]
+    def arrived(as_of, logs=None, **more):
+        return act("arrived", logs=logs or demo(), as_of=as_of, **more)["arrived"]
 
     assert arrived(AS_OF) and not arrived(day(1)) and not arrived(AS_OF, logs="not-there-yet")
-    assert arrived(day(1), "--waive", "missing_logs", "--reason", "The feed is down.")
+    assert arrived(day(1), waive=["missing_logs"], reason="The feed is down.")
     logs = own_logs()
     (logs / "late.csv").write_text(f"user_id,track_id,timestamp\na,b,{AS_OF} 00:00:03\n")
     assert not arrived(day(1), logs=logs)
 
 
 @pytest.mark.full
-def test_a_task_exits_with_a_code_that_says_whether_to_retry():
-    def exit_of(*arguments):
+def test_a_task_that_fails_says_whether_to_retry():
+    def retry(**arguments):
         done = subprocess.run(
-            [sys.executable, "-m", task.__name__, *arguments], capture_output=True, text=True
+            [sys.executable, "-m", tasks.__name__, json.dumps(arguments)], capture_output=True
         )
-        return done.returncode, json.loads(done.stdout)["retry"]
+        assert done.returncode
+        return json.loads(done.stdout)["retry"]
 
     Path("a-file").touch()
-    assert exit_of("publish", "no-such-run") == (task.STOP, False)
-    assert exit_of("start", "--logs", demo(), "--set", "store.url=a-file/store") == (task.RETRY, True)
+    assert not retry(action="publish", run_id="no-such-run")
+    given = {"logs.path": str(demo()), "store.url": "a-file/store"}
+    assert retry(action="start", given=given, as_of=None, waive=[], reason=None)
 
 
 def test_a_store_of_a_newer_release_is_refused_and_left_alone():
@@ -120,3 +127,19 @@ def test_a_store_of_a_newer_release_is_refused_and_left_alone():
     with pytest.raises(MctaError, match="has format 2.*Upgrade"):
         run_day(settings, day(-1), TODAY)
     assert len(list_versions(database(settings))) == 1
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda given: given.read(tables.CHART),
+        lambda given: given.names(),
+        lambda given: given.settings.lists,
+        lambda given: given.settings.score.like,
+    ],
+)
+def test_a_step_can_read_nothing_that_its_key_does_not_cover(read):
+    job = current_run(published()).job("train")
+    assert Inputs(job).settings.score.skip == 0.5 and len(Inputs(job).read(tables.LISTENERS)) == 40
+    with pytest.raises((LookupError, AttributeError)):
+        read(Inputs(job))

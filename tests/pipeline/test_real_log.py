@@ -6,11 +6,22 @@ import pytest
 @pytest.mark.full
 def test_the_lists_beat_their_floors_and_their_rivals_on_the_public_log(shared_data, mcta):
     data, models = shared_data / "lastfm-1k", "default,mcta_paper,history,trending"
-    options = "--tracks", data / "tracks.csv", "--as-of", "2007-09-15", "--models", models, "--json"
+    options = (
+        "--tracks",
+        data / "tracks.csv",
+        "--as-of",
+        "2007-09-15",
+        "--models",
+        models,
+        "--json",
+        "--ablate",
+        "ranker.method=blend",
+    )
     rows = json.loads(mcta("evaluate", data / "logs", *options).stdout)
     ndcg = {(row["model"], row["task"]): row["ndcg"] for row in rows if row["k"] == 10}
 
     assert ndcg["history", "all"] == pytest.approx(0.283, abs=0.002)  # as an independent scorer found
     assert ndcg["default", "all"] > ndcg["history", "all"]
     assert ndcg["default", "new"] > max(0.05, ndcg["trending", "new"])
+    assert all(ndcg["default", task] > ndcg["default ranker.method=blend", task] for task in ("all", "new"))
     assert ndcg["mcta_paper", "all"] >= 0.15 and ndcg["mcta_paper", "new"] >= 0.016

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from mcta_tasks.errors import GateFailed
-from mcta_tasks.pipeline.publish import run_day
+from mcta_tasks.operations.publish import run_day
 from mcta_tasks.serving.history import quality_series, record_quality
 from mcta_tasks.serving.versions import list_versions, promote
 from tests.pipeline.service import (
@@ -22,6 +22,7 @@ from tests.pipeline.service import (
     service,
 )
 
+HITS = ("play", "like", "download")
 HALF = [f"listener-{n:03}" for n in range(1, 21)]
 
 
@@ -89,8 +90,8 @@ def test_the_series_equals_a_slow_obvious_scoring_of_the_served_day():
     for row in pl.read_parquet(demo()).iter_rows(named=True):
         age = (start - row["timestamp"]).total_seconds() / 86_400
         if age > 0:
-            weight[row["user_id"]][row["track_id"]] += 0.5 ** (age / 14) * (row["event"] == "play")
-        elif age > -1 and row["event"] in ("play", "like", "download"):
+            weight[row["user_id"]][row["track_id"]] += 0.5 ** (age / 14) * (row["event"] in HITS)
+        elif age > -1 and row["event"] in HITS:
             later[row["user_id"]].add(row["track_id"])
     for own in weight.values():
         trend.update({track: min(1, w) for track, w in own.items()})

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mcta_tasks.pipeline.publish import run_day
+from mcta_tasks.operations.publish import run_day
 from tests.pipeline.cluster import as_toml, on_local_cluster, spark_jobs
 from tests.pipeline.service import AS_OF, TODAY, demo, options, served, service
 

@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 from mcta_tasks.serving.database import Database
 from mcta_tasks.settings import Settings
 from mcta_tasks.web.server import create_app
-from tests.serving.editions import ODD_ID, publish
+from tests.serving.contents import ODD_ID, publish
 
 
 @pytest.fixture

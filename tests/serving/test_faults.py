@@ -13,17 +13,17 @@ import pytest
 
 from mcta_tasks.errors import MctaError, Unavailable
 from mcta_tasks.serving.database import Database, NothingPublished, query
-from mcta_tasks.serving.reading import Ask, Reader
+from mcta_tasks.serving.reading import ListRequest, Reader
 from mcta_tasks.serving.takedowns import block
 from mcta_tasks.serving.versions import list_versions, prune_versions
 from tests.servers import Pooler
-from tests.serving.editions import publish
+from tests.serving.contents import publish
 
 ROOT = Path(__file__).parents[2]
 PUBLISH_UNTIL = """
 import os, resource, signal, sys
 from mcta_tasks.serving.database import Database
-from tests.serving.editions import frame, pack, publish
+from tests.serving.contents import frame, pack, publish
 
 def frames():
     yield frame([(f"u{n}", "for_you", big, *[None] * 5) for n in range(3000)])
@@ -44,7 +44,7 @@ def publish_until(url, fault):
 def test_a_publisher_killed_half_way_leaves_the_old_version_and_no_debris(db, database_url, reader):
     publish(db, 1)
     assert publish_until(database_url, "killed").returncode == -signal.SIGKILL
-    assert reader.recommend(Ask("7")).version == 1
+    assert reader.recommend(ListRequest("7")).version == 1
     assert publish(db, 2).number == 2 and db.rows("SELECT count(*) FROM mcta_lists") == [(22,)]
 
 
@@ -70,7 +70,7 @@ def test_a_reader_sees_only_whole_lists_throughout_50_publishes(db, reader):
     with ThreadPoolExecutor(1) as pool:
         publisher = pool.submit(publish_all)
         while not publisher.done():
-            listing = reader.recommend(Ask("7"))
+            listing = reader.recommend(ListRequest("7"))
             seen.add(tuple((listing.version, item["track_id"]) for item in listing.items))
             seen.add(tuple(map(tuple, db.rows(f"{view} ORDER BY rank"))))
         publisher.result()
@@ -80,10 +80,14 @@ def test_a_reader_sees_only_whole_lists_throughout_50_publishes(db, reader):
 
 def test_a_newer_format_is_refused_by_readers_and_writers(db, reader):
     publish(db)
-    reader.recommend(Ask("7"))
+    reader.recommend(ListRequest("7"))
     with db.writing() as connection:
         query(connection, "UPDATE mcta_database SET format = 2")
-    for use in (lambda: reader.recommend(Ask("7")), lambda: list_versions(db), lambda: publish(db, 2)):
+    for use in (
+        lambda: reader.recommend(ListRequest("7")),
+        lambda: list_versions(db),
+        lambda: publish(db, 2),
+    ):
         with pytest.raises(MctaError, match="format 2.*Upgrade"):
             use()
 
@@ -92,11 +96,11 @@ def test_a_reader_makes_no_file_and_follows_one_that_is_replaced(tmp_path):
     db = Database(f"sqlite:///{tmp_path}/home/serving.db")
     with closing(Reader(db)) as reader:
         with pytest.raises(NothingPublished):
-            reader.catalogue()
+            reader.snapshot()
         assert not any(tmp_path.iterdir())
         for shift in (0, 5):
             publish(db, shift=shift)
-            assert reader.recommend(Ask("7")).items[0]["track_id"] == f"t{1 + shift}"
+            assert reader.recommend(ListRequest("7")).items[0]["track_id"] == f"t{1 + shift}"
             shutil.rmtree(tmp_path / "home")
 
 
@@ -134,9 +138,9 @@ def test_the_documented_role_reads_every_later_version_and_cannot_write(postgres
         connection.exec_driver_sql("CREATE ROLE" + grants.partition("```")[0])
     publish(db, 2)
     app, api = (Database(url.replace("postgres@", f"{role}@")) for role in ("music_app", "mcta_api"))
-    with closing(app.raw_reader()) as plain, closing(Reader(api)) as reader:
+    with closing(app.dialect.open_plain()) as plain, closing(Reader(api)) as reader:
         assert plain.execute("SELECT DISTINCT version FROM recommendations").fetchall() == [(2,)]
-        assert reader.recommend(Ask("7")).version == 2
+        assert reader.recommend(ListRequest("7")).version == 2
     with pytest.raises(MctaError, match="permission denied"):
         publish(api, 3)
 
@@ -146,14 +150,14 @@ def test_postgresql_going_away_is_unavailable_until_it_is_back(own_postgres):
     db = Database(own_postgres.new_database().replace("postgres@", "postgres:hunter2@"))
     publish(db, 1)
     with closing(Reader(db)) as reader, closing(Reader(db)) as idle:
-        assert reader.catalogue().version == idle.catalogue().version == 1
+        assert reader.snapshot().version == idle.snapshot().version == 1
         with own_postgres.down():
-            for use in (reader.catalogue, lambda: publish(db, 2)):
+            for use in (reader.snapshot, lambda: publish(db, 2)):
                 with pytest.raises(Unavailable) as failure:
                     use()
                 assert "hunter2" not in str(failure.value)
         publish(db, 2)
-        assert reader.catalogue().version == idle.catalogue().version == 2
+        assert reader.snapshot().version == idle.snapshot().version == 2
 
 
 @pytest.mark.full
@@ -164,7 +168,7 @@ def test_publishing_and_reading_work_through_pgbouncer_in_transaction_mode(postg
             publish(db, day)
             block(db, [f"t{n}" for n in range(100, 110)])
             with closing(Reader(db)) as one, closing(Reader(db)) as other:
-                assert {reader.recommend(Ask("7")).version for reader in [one, other] * 10} == {day}
+                assert {reader.recommend(ListRequest("7")).version for reader in [one, other] * 10} == {day}
 
 
 def test_an_old_sqlite_is_named_before_any_work(monkeypatch):
@@ -177,6 +181,6 @@ def test_a_statement_that_will_never_work_is_not_an_outage(db):
     publish(db)
     with pytest.raises(MctaError, match="refused"):
         db.rows("SELECT no_such_column FROM mcta_versions")
-    if not db.file:
+    if not db.dialect.local:
         with pytest.raises(MctaError, match="refused.*index row"):
             block(db, [os.urandom(3000).hex()])

@@ -8,9 +8,9 @@ import pytest
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.serving import frames, neighbours
-from mcta_tasks.serving.reading import Ask, NotFound
+from mcta_tasks.serving.reading import ListRequest, NotFound
 from mcta_tasks.serving.takedowns import block
-from tests.serving.editions import TRACKS, edition, frame, pack, publish
+from tests.serving.contents import TRACKS, contents, frame, pack, publish
 
 COLUMNS = ["user_id", "list", "rank", "track_id", "score", "reason"]
 
@@ -20,7 +20,7 @@ def ids(items):
 
 
 def test_view_reader_and_export_all_give_the_lists_that_went_in(db, reader, monkeypatch):
-    draw, texts = random.Random(1), edition().phrases["text"]
+    draw, texts = random.Random(1), contents().phrases["text"]
     blocked, rows, expected = draw.sample(range(TRACKS), 60), [], []
     for user, name in ((f"u{n}", name) for n in range(9) for name in ("discover", "for_you")):
         length = 1000 if user == "u3" else draw.randrange(40)
@@ -36,7 +36,11 @@ def test_view_reader_and_export_all_give_the_lists_that_went_in(db, reader, monk
 
     view = db.rows(f"SELECT {', '.join(COLUMNS)} FROM recommendations ORDER BY 1, 2, 3")
     assert [(*row[:4], round(row.score, 5), row.reason) for row in view] == expected
-    read = [(u, name, item) for u, name, *_ in rows for item in reader.recommend(Ask(u, name, n=1000)).items]
+    read = [
+        (u, name, item)
+        for u, name, *_ in rows
+        for item in reader.recommend(ListRequest(u, name, n=1000)).items
+    ]
     assert [(u, name, *(item[column] for column in COLUMNS[2:])) for u, name, item in read] == expected
     monkeypatch.setattr(frames, "LISTENERS_AT_ONCE", 4)
     for file, load in (("all.parquet", pl.read_parquet), ("all.csv", pl.read_csv)):
@@ -47,39 +51,42 @@ def test_view_reader_and_export_all_give_the_lists_that_went_in(db, reader, monk
 def test_the_view_answers_for_one_listener_by_index(db):
     items = pack(range(50))
     publish(db, lists=[frame([(f"u{n}", "for_you", items, *[None] * 5) for n in range(20_000)])])
-    explain = "EXPLAIN QUERY PLAN" if db.file else "EXPLAIN"
+    explain = "EXPLAIN QUERY PLAN" if db.dialect.local else "EXPLAIN"
     plan = "\n".join(
         row[-1] for row in db.rows(f"{explain} SELECT * FROM recommendations WHERE user_id = 'u7'")
     )
     wanted = ["(version=? AND user_id=?)", "l USING INTEGER PRIMARY KEY (rowid>? AND rowid<?)"]
-    for step in wanted if db.file else ["mcta_listeners_pkey", "mcta_lists_pkey"]:
+    for step in wanted if db.dialect.local else ["mcta_listeners_pkey", "mcta_lists_pkey"]:
         assert step in plan
 
 
 def test_an_unknown_listener_gets_trending_and_an_empty_discover_gets_a_reason(db, reader):
     publish(db)
-    unknown, solo = reader.recommend(Ask("07", n=2)), reader.recommend(Ask("solo", "discover"))
+    unknown, solo = (
+        reader.recommend(ListRequest("07", n=2)),
+        reader.recommend(ListRequest("solo", "discover")),
+    )
     assert unknown.fallback and ids(unknown.items) == ["t30", "t1"]
     assert not solo.fallback and not solo.items and "has played" in solo.note
     block(db, ["t10", "t11", "t12"])
-    assert "blocked" in reader.recommend(Ask("7", "discover")).note
+    assert "blocked" in reader.recommend(ListRequest("7", "discover")).note
 
 
 @pytest.mark.parametrize(("user", "name"), [("7", "mix_2"), ("7", "foryou"), ("nobody", "foryou")])
 def test_a_list_that_does_not_exist_names_those_that_do(db, reader, user, name):
     publish(db)
     with pytest.raises(NotFound, match="for_you, discover, mix_1"):
-        reader.recommend(Ask(user, name))
+        reader.recommend(ListRequest(user, name))
 
 
 def test_tracks_just_played_pull_in_their_neighbours_then_trending(db, reader):
     publish(db)
-    items = neighbours.after_playing(reader.catalogue(), ["t1", "unknown", "t2"], 5).items
+    items = neighbours.after_playing(reader.snapshot(), ["t1", "unknown", "t2"], 5).items
     assert ids(items) == ["t41", "t42", "t40", "t30", "t31"]
     # t41 has 0.8 from the last play and 0.6 × 0.8² from the first; t42 has 0.6 from the last.
     assert items[1]["score"] == pytest.approx(0.6 / (0.8 + 0.6 * 0.64), abs=1e-4)
     assert items[2]["reason"] == "Because you just played <b>x</b>"
-    assert neighbours.after_playing(reader.catalogue(), ["unknown"], 5).fallback
+    assert neighbours.after_playing(reader.snapshot(), ["unknown"], 5).fallback
 
 
 def test_a_sample_is_of_the_version_asked_for(db):

@@ -7,11 +7,11 @@ import pytest
 from mcta_tasks.errors import MctaError
 from mcta_tasks.serving import neighbours
 from mcta_tasks.serving.database import Database
-from mcta_tasks.serving.reading import Ask
+from mcta_tasks.serving.reading import ListRequest
 from mcta_tasks.serving.staging import stage
 from mcta_tasks.serving.takedowns import block, erase, erasure_digests, unblock
 from mcta_tasks.serving.versions import prune_versions, rollback
-from tests.serving.editions import digest, edition, forgotten, frame, lists_of, publish
+from tests.serving.contents import contents, digest, forgotten, frame, lists_of, publish
 
 
 def stored(db):
@@ -20,13 +20,13 @@ def stored(db):
 
 def test_a_block_shows_everywhere_at_once_and_outlives_the_version(db, reader):
     def shown():
-        served = reader.catalogue()
+        served = reader.snapshot()
         return [
             "t1" in str(found).replace("t10", "")
             for found in (
                 db.rows("SELECT track_id FROM recommendations WHERE list = 'for_you'"),
-                reader.recommend(Ask("7")),
-                reader.recommend(Ask("nobody")),
+                reader.recommend(ListRequest("7")),
+                reader.recommend(ListRequest("nobody")),
                 neighbours.nearest_tracks(served, "t2", 9),
                 neighbours.nearest_artists(served, "ABBA", 9),
                 neighbours.after_playing(served, ["t2"], 9),
@@ -47,11 +47,11 @@ def test_an_erased_listener_is_in_no_version_past_or_future(db, reader):
     assert erase(db, [digest("7")], forgotten) == 1
     assert db.rows("SELECT count(*) FROM mcta_lists") == [(16,)] and erasure_digests(db) == {digest("7")}
     rollback(db)
-    assert reader.recommend(Ask("7")).fallback and not reader.recommend(Ask("007")).fallback
+    assert reader.recommend(ListRequest("7")).fallback and not reader.recommend(ListRequest("007")).fallback
     publish(db, 3)
     assert "7" not in stored(db)
     with pytest.raises(MctaError, match="erasures"):
-        stage(db, edition(4))
+        stage(db, contents(4))
 
 
 def test_an_erasure_during_a_load_catches_the_listener_already_loaded(db):

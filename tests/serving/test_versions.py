@@ -5,7 +5,7 @@ import pytest
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.serving import history
-from mcta_tasks.serving.reading import Ask, NotFound
+from mcta_tasks.serving.reading import ListRequest, NotFound
 from mcta_tasks.serving.staging import stage
 from mcta_tasks.serving.versions import (
     find_version,
@@ -17,7 +17,7 @@ from mcta_tasks.serving.versions import (
     rollback,
     update_report,
 )
-from tests.serving.editions import edition, frame, lists_of, pack, publish
+from tests.serving.contents import contents, frame, lists_of, pack, publish
 
 
 def served(db):
@@ -25,12 +25,12 @@ def served(db):
 
 
 def on(day):
-    return Ask("7", as_of=date(2025, 3, day))
+    return ListRequest("7", as_of=date(2025, 3, day))
 
 
 def test_a_staged_version_is_served_only_once_it_goes_live(db, reader):
     publish(db, 1)
-    version = stage(db, edition(2))
+    version = stage(db, contents(2))
     assert (version.listeners, version.lists, served(db)) == (4, 11, {1})
     with pytest.raises(NotFound):
         reader.recommend(on(2))
@@ -41,14 +41,14 @@ def test_a_staged_version_is_served_only_once_it_goes_live(db, reader):
 def test_the_same_run_makes_no_second_version(db):
     assert find_version(db, "run-1") is None
     update_report(db, publish(db, 1), {"notes": ["later"]})
-    again = stage(db, edition(1, lists=None))
+    again = stage(db, contents(1, lists=None))
     assert [again] == list_versions(db) == [find_version(db, "run-1")]
     assert again.current and again.report == {"notes": ["later"]}
 
 
 def test_an_older_day_is_read_by_date_and_displaces_nothing(db, reader):
     publish(db, 5)
-    outcome = go_live(db, stage(db, edition(4, shift=100)))
+    outcome = go_live(db, stage(db, contents(4, shift=100)))
     assert not outcome.moved and "2025-03-05" in outcome.why and served(db) == {1}
     assert reader.recommend(on(4)).items[0]["track_id"] == "t101"
 
@@ -96,8 +96,8 @@ def test_under_a_hold_nothing_goes_live_until_a_promotion(db):
 
 def test_a_held_version_waits_for_a_promotion_and_stays_promoted(db, reader):
     publish(db, 1)
-    hold_back(db, version := stage(db, edition(2)), "Coverage fell.")
-    assert (stage(db, edition(2)).state, find_version(db, "run-2").why) == ("held", "Coverage fell.")
+    hold_back(db, version := stage(db, contents(2)), "Coverage fell.")
+    assert (stage(db, contents(2)).state, find_version(db, "run-2").why) == ("held", "Coverage fell.")
     with pytest.raises(NotFound):
         reader.recommend(on(2))
     promote(db)
@@ -107,7 +107,7 @@ def test_a_held_version_waits_for_a_promotion_and_stays_promoted(db, reader):
 
 def test_promoting_a_held_backfill_publishes_it_for_its_date(db, reader):
     publish(db, 5)
-    hold_back(db, version := stage(db, edition(2)), "Coverage fell.")
+    hold_back(db, version := stage(db, contents(2)), "Coverage fell.")
     assert not promote(db, version).moved
     assert served(db) == {1} and reader.recommend(on(2)).version == 2
 
@@ -116,7 +116,7 @@ def test_pruning_keeps_the_current_the_one_before_and_the_recent(db):
     for day in (2, 3, 4, 1):
         publish(db, day)
     cut = datetime.now(UTC)
-    stage(db, edition(5))
+    stage(db, contents(5))
     assert prune_versions(db, cut) == [1, 4]
     assert prune_versions(db, datetime.now(UTC)) == [5]
     for table, rows in {
@@ -133,7 +133,7 @@ def test_pruning_keeps_the_current_the_one_before_and_the_recent(db):
 def test_publishers_at_once_on_a_new_database_leave_the_newest_current(db, reader):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda day: publish(db, day, shift=day), [3, 6, 1, 6, 5, 2, 4, 3]))
-    assert len(list_versions(db)) == 6 and reader.catalogue().as_of.day == 6
+    assert len(list_versions(db)) == 6 and reader.snapshot().as_of.day == 6
     assert all(reader.recommend(on(day)).items[0]["track_id"] == f"t{day + 1}" for day in range(1, 7))
 
 
@@ -149,7 +149,7 @@ def test_publishers_at_once_on_a_new_database_leave_the_newest_current(db, reade
 )
 def test_a_faulty_edition_is_refused_and_leaves_nothing(db, frames, fault):
     with pytest.raises(MctaError, match=fault):
-        stage(db, edition(lists=map(frame, frames)))
+        stage(db, contents(lists=map(frame, frames)))
     assert list_versions(db) == db.rows("SELECT 1 FROM mcta_lists") == []
 
 

@@ -8,7 +8,7 @@ from mcta_tasks.serving.versions import rollback
 from mcta_tasks.settings import Settings
 from mcta_tasks.web.server import create_app
 from tests.servers import free_port
-from tests.serving.editions import ODD_ID, digest, forgotten, frame, lists_of, publish
+from tests.serving.contents import ODD_ID, digest, forgotten, frame, lists_of, publish
 
 LIST = "/v1/users/7/recommendations"
 TOKEN = "a-token-of-enough-length"

@@ -8,7 +8,7 @@ from mcta_tasks.serving.staging import stage
 from mcta_tasks.serving.versions import hold_back
 from mcta_tasks.store import open_place
 from mcta_tasks.web.pictures import taste_timeline
-from tests.serving.editions import ODD_ID, REPORT, edition, publish
+from tests.serving.contents import ODD_ID, REPORT, contents, publish
 
 
 def test_before_any_run_every_page_says_what_to_do(client):
@@ -21,7 +21,7 @@ def test_runs_shows_steps_gates_quality_holds_and_failures(db, client):
     history.record_failure(db, date(2025, 3, 3), "The day is <thin>.", REPORT)
     assert "The day is &lt;thin&gt;." in client.get("/").text
     publish(db, 1, report=REPORT)
-    hold_back(db, stage(db, edition(2, report={})), "Coverage fell.")
+    hold_back(db, stage(db, contents(2, report={})), "Coverage fell.")
     history.record_quality(db, [(date(2025, 3, day), "trending", "all", day / 8, 30) for day in (1, 2)])
     page = client.get("/").text
     for shown in (

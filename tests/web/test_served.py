@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from tests.servers import free_port, wait_until
-from tests.serving.editions import ODD_ID, REPORT, publish
+from tests.serving.contents import ODD_ID, REPORT, publish
 
 pytestmark = pytest.mark.full
 

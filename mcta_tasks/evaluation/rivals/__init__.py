@@ -1,20 +1,28 @@
 """The models that the lists are compared with. Each is a function from the past to a `Scorer`."""
 
 from collections.abc import Callable
+from pkgutil import resolve_name
 
 import numpy as np
 import polars as pl
 
 from mcta_tasks.evaluation.past import Past, Scorer
-from mcta_tasks.evaluation.rivals.collaborative import als, best, cf, item_knn
-from mcta_tasks.evaluation.rivals.counting import history, popular, trending
-from mcta_tasks.evaluation.rivals.eue import eue
-from mcta_tasks.evaluation.rivals.mts import mts
+from mcta_tasks.evaluation.rivals.collaborative import best
 from mcta_tasks.evaluation.split import TASKS, K
 from mcta_tasks.settings import Settings
 
 RIVALS: dict[str, Callable[[Past, Settings], Scorer]] = {
-    rival.__name__: rival for rival in (als, item_knn, history, trending, popular, cf, mts, eue)
+    place.partition(":")[2]: resolve_name(f"{__name__}.{place}")
+    for place in (
+        "collaborative:als",
+        "collaborative:item_knn",
+        "counting:history",
+        "counting:trending",
+        "counting:popular",
+        "collaborative:cf",
+        "mts:mts",
+        "eue:eue",
+    )
 }
 BATCH_CELLS = 2**24
 

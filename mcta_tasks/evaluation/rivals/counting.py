@@ -1,19 +1,21 @@
 """Rivals that only count plays."""
 
 import numpy as np
+import polars as pl
 
 from mcta_tasks.evaluation.past import Past, Scorer
+from mcta_tasks.model import counting
 from mcta_tasks.settings import Settings
 
 
 def popular(past: Past, settings: Settings) -> Scorer:
     """The tracks with most listeners."""
-    return _same_for_everyone(past.tracks["listeners"].to_numpy())
+    return _same_for_everyone(past, counting.popular(past.plays))
 
 
 def trending(past: Past, settings: Settings) -> Scorer:
     """The tracks with most listeners lately. Nobody counts for more than one."""
-    return _same_for_everyone(past.weights(settings.evaluation.trending_half_life).minimum(1).sum(axis=0))
+    return _same_for_everyone(past, counting.trending(past.faded(settings.evaluation.trending_half_life)))
 
 
 def history(past: Past, settings: Settings) -> Scorer:
@@ -22,6 +24,6 @@ def history(past: Past, settings: Settings) -> Scorer:
     return lambda users: weights[users].toarray()
 
 
-def _same_for_everyone(scores: np.ndarray) -> Scorer:
-    row = np.asarray(scores, dtype=float).ravel()
+def _same_for_everyone(past: Past, weights: pl.DataFrame) -> Scorer:
+    row = np.bincount(weights["track"], weights["weight"], len(past.tracks))
     return lambda users: np.broadcast_to(row, (len(users), len(row)))

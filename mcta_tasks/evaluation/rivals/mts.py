@@ -3,6 +3,7 @@
 import os
 from types import ModuleType
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -71,9 +72,9 @@ def _lstm(keras: ModuleType) -> Any:
 
 
 def _keras() -> ModuleType:
-    os.environ["KERAS_BACKEND"] = "jax"
     try:
-        import keras
+        with patch.dict(os.environ, KERAS_BACKEND="jax"):
+            import keras
     except ImportError:
         raise CannotRun("It needs Keras and JAX: install the `rivals` extra.") from None
     return keras

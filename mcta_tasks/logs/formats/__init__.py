@@ -19,14 +19,14 @@ from mcta_tasks.logs.formats.delimited import read_delimited
 from mcta_tasks.logs.formats.records import read_records
 from mcta_tasks.store import File, on_disk
 
-__all__ = ["ROW", "Cells", "Reader", "Unreadable", "Wanted", "fold", "inside", "tables_in"]
+__all__ = ["ROW", "Cells", "ReadCells", "Unreadable", "Wanted", "fold", "inside", "tables_in"]
 
-Reader = Callable[[Wanted], Cells]
+ReadCells = Callable[[Wanted], Cells]
 START = 65_536
 JSON = re.compile(r"[\s\ufeff]*(\{|\[\s*([\[\]{\"\d]|$))")
 
 
-def tables_in(file: File, encoding: str) -> Iterator[tuple[str, Reader]]:
+def tables_in(file: File, encoding: str) -> Iterator[tuple[str, ReadCells]]:
     """A way to read the file, under the name "", or one for each member of a zip, under its name."""
     with on_disk(file) as path, path.open("rb") as stream, inside(file.url), _damage():
         allowance = Allowance(limits.unpacked_bytes(file.size))

@@ -1,0 +1,65 @@
+"""All that a step's work may read: what it declared, and so what its key covers."""
+
+from collections.abc import Collection
+from datetime import date
+
+import polars as pl
+
+from mcta_tasks.engine.packed_logs import unpack_log
+from mcta_tasks.engine.parsed_files import read_log_rows, read_names
+from mcta_tasks.engine.run import Job, Run
+from mcta_tasks.model.arrays import Ragged
+from mcta_tasks.store.checked import read_frame
+from mcta_tasks.tables import HASHES, TRACKS, Table
+
+
+class Inputs:
+    def __init__(self, job: Job, earlier: Run | None = None) -> None:
+        self._job, self._run = job, (run := earlier or job.run)
+        self._tables = job.step.reads_earlier if earlier else job.step.reads
+        self.settings = run.settings.only(job.step.settings)
+        self.as_of, self.instant, self.share = run.as_of, run.instant, run.scope.share
+        self.chunks, self.hashes = run.chunks, run.hashes
+
+    @property
+    def earlier(self) -> list["Inputs"]:
+        return [Inputs(self._job, run) for run in self._job.earlier_runs]
+
+    def read(self, table: Table, chunk: int | None = None, columns: list[str] | None = None) -> pl.DataFrame:
+        return self._declared(table, self._tables).read(table, chunk, columns)
+
+    def rows(self, table: Table) -> int:
+        return self._declared(table, self._tables).rows(table)
+
+    def made_as_of(self, table: Table) -> date:
+        return self._declared(table, self._tables).job_of(table).run.as_of
+
+    def log(self, chunk: int, newest_only: bool = False) -> tuple[pl.DataFrame, Ragged]:
+        return read_log(self._declared("logs", self._job.step.files), chunk, newest_only)
+
+    def names(self) -> pl.LazyFrame:
+        """Each way that the logs name a track before the as-of date."""
+        run = self._declared("logs", self._job.step.files)
+        return read_names(run.store, run.past_logs).filter(pl.col("first") < run.instant)
+
+    def tracks_file(self) -> pl.DataFrame:
+        return read_tracks_file(self._declared("tracks", self._job.step.files))
+
+    def _declared(self, wanted: Table | str, among: Collection[Table | str]) -> Run:
+        if wanted not in among:
+            name = wanted if isinstance(wanted, str) else wanted.name
+            raise LookupError(f"The step {self._job.step.name} reads {name}, and does not declare it.")
+        return self._run
+
+
+def read_log(run: Run, chunk: int | None = None, newest_only: bool = False) -> tuple[pl.DataFrame, Ragged]:
+    """The listeners of a chunk, or all, and their events before the as-of date, less what is excluded."""
+    logs, exclude = run.past_logs[-1:] if newest_only else run.past_logs, run.settings.exclude
+    rows = read_log_rows(run.store, logs, (0, HASHES - 1) if chunk is None else run.hashes(chunk))
+    rows = rows.filter(~pl.col("user_id").is_in(exclude.accounts)) if exclude.accounts else rows
+    return unpack_log(rows, exclude.dates, run.instant)
+
+
+def read_tracks_file(run: Run) -> pl.DataFrame:
+    file = run.tracks_file
+    return read_frame(run.store, f"{file.folder}/tracks.parquet") if file else TRACKS.empty()

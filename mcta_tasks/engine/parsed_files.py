@@ -1,0 +1,69 @@
+"""Log files and the tracks file as the store has them, once they are parsed."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import date
+
+import polars as pl
+
+from mcta_tasks.store import Place
+from mcta_tasks.store.checked import read_pieces
+from mcta_tasks.tables import HASHES
+
+PARSED = "sources"
+
+
+@dataclass(frozen=True)
+class LogFile:
+    folder: str
+    rows: int
+    left_out: dict[str, int]
+    """Rows by reason."""
+    days: dict[str, int]
+    """Events by ISO date."""
+    digests: dict[str, int]
+    """A hash of its content on each of those days, forgotten listeners' included."""
+    addresses: dict[str, int]
+    """By ISO date, the rows left out for an id that is an e-mail or IP address."""
+    bounds: list[int]
+    """It is stored in pieces, each an equal range of listeners' hashes. These are their offsets."""
+    files: dict[str, int]
+    """The size of each of its files in the store."""
+    first: str
+    """The ISO date of its first event. If it has none, the date in its name, or else nothing."""
+
+
+@dataclass(frozen=True)
+class TracksFile:
+    folder: str
+    digest: str
+
+
+def events_by_day(logs: Sequence[LogFile], without: Collection[date]) -> dict[date, int]:
+    counts = Counter[str]()
+    for log in logs:
+        counts.update(log.days)
+    return {
+        day: events for text, events in counts.items() if (day := date.fromisoformat(text)) not in without
+    }
+
+
+def read_log_rows(store: Place, logs: Sequence[LogFile], hashes: tuple[int, int]) -> pl.DataFrame:
+    """The stored rows of the listeners from the first to the last of these hashes."""
+
+    def pieces(log: LogFile) -> list[bytes]:
+        first, last = (hashed * (len(log.bounds) - 1) // HASHES for hashed in hashes)
+        return read_pieces(store, f"{log.folder}/log.pieces", log.bounds[first : last + 2])
+
+    return _scan(pieces, logs).filter(pl.col("hash").is_between(*hashes)).collect()
+
+
+def read_names(store: Place, logs: Sequence[LogFile]) -> pl.LazyFrame:
+    return _scan(lambda log: read_pieces(store, f"{log.folder}/names.parquet"), logs)
+
+
+def _scan(pieces: Callable[[LogFile], list[bytes]], logs: Sequence[LogFile]) -> pl.LazyFrame:
+    with ThreadPoolExecutor(8) as threads:
+        return pl.scan_parquet([piece for some in threads.map(pieces, logs) for piece in some])

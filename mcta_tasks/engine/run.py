@@ -1,0 +1,200 @@
+"""A run is a function of its logs, settings, erasures and as-of date. A job is one step of it."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from mcta_tasks.code_stamp import code_stamp
+from mcta_tasks.engine import calendar
+from mcta_tasks.engine.parsed_files import LogFile, TracksFile, events_by_day
+from mcta_tasks.engine.step import Plan, Scope, Step, maker_of, makers_of
+from mcta_tasks.errors import Damaged
+from mcta_tasks.settings import Settings
+from mcta_tasks.store import Place, open_place
+from mcta_tasks.store.checked import read_frame
+from mcta_tasks.store.keys import key_of
+from mcta_tasks.store.receipts import read_receipt, sizes_under
+from mcta_tasks.tables import HASHES, Table
+
+OUTPUTS, RUNS = "steps", "runs"
+# Even a small log is split, so that a second core has work.
+FEWEST_CHUNKS = 2
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """What the gates know beside the logs. It changes no list."""
+
+    today: date | None = None
+    """The day on which a run was started with no as-of date."""
+    whole_before: date | None = None
+    """The logs must be whole up to this day. Those of an export may stop at any hour."""
+    served: date | None = None
+    """The as-of date of the current version. The days from then on have yet to be accepted."""
+
+
+@dataclass(frozen=True)
+class Run:
+    plan: Plan
+    settings: Settings
+    scope: Scope
+    logs: tuple[LogFile, ...]
+    """Every log file, those with only later events included."""
+    tracks_file: TracksFile | None
+    erasures: str
+    """The mark of the erasures that it obeys."""
+    waivers: Mapping[str, str]
+    """The reason for each waived check."""
+    occasion: Occasion
+    started: datetime = field(default_factory=lambda: datetime.now(UTC))
+    id: str = ""
+    """Its name in the store, once it is saved there."""
+    _jobs: dict[tuple[str, Scope], "Job"] = field(default_factory=dict, compare=False, repr=False)
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Run, tuple(getattr(self, f.name) for f in fields(self) if f.name != "_jobs")
+
+    @property
+    def as_of(self) -> date:
+        return self.scope.as_of
+
+    @property
+    def instant(self) -> datetime:
+        return datetime.combine(self.as_of, time(), UTC)
+
+    @property
+    def store(self) -> Place:
+        return open_place(self.settings.store_url)
+
+    def job(self, name: str) -> "Job":
+        step, scope = self.plan[name], self.scope
+        if step.weekly and scope.weekly_from:
+            return replace(self, scope=Scope(scope.weekly_from, share=scope.share)).job(name)
+        if (name, scope) not in self._jobs:
+            weekly = step.weekly and self.settings.embedding.weekly
+            day = calendar.model_day(self.days, self.as_of) if weekly else self.as_of
+            run = self if day == self.as_of else replace(self, scope=scope._replace(as_of=day))
+            self._jobs[name, scope] = Job(run, step)
+        return self._jobs[name, scope]
+
+    def job_of(self, table: Table) -> "Job":
+        return self.job(maker_of(self.plan, table).name)
+
+    def jobs_behind(self, names: Iterable[str], stop: Callable[["Job"], object] | None = None) -> list["Job"]:
+        """These steps' jobs, and all that those need, but not what a job at which to `stop` needs."""
+        jobs, wanted = dict[str, Job](), [self.job(name) for name in names]
+        while wanted:
+            if (job := wanted.pop()).key not in jobs:
+                jobs[job.key] = job
+                wanted += [] if stop and stop(job) else job.inputs
+        return list(jobs.values())
+
+    @property
+    def own_folders(self) -> list[str]:
+        """Where the store has its parsed files and its own record."""
+        return [*(file.folder for file in (*self.logs, self.tracks_file) if file), f"{RUNS}/{self.id}"]
+
+    @cached_property
+    def folders(self) -> list[str]:
+        """All that it may read or write in the store."""
+        return sorted({*self.own_folders, *(job.folder for job in self.jobs_behind(self.plan))})
+
+    @cached_property
+    def past_logs(self) -> list[LogFile]:
+        return [log for log in self.logs if log.days and log.first < str(self.as_of)]
+
+    @cached_property
+    def past_days(self) -> dict[date, int]:
+        """Events on each earlier day that has any, before duplicates across files are dropped."""
+        days = events_by_day(self.past_logs, self.settings.exclude.dates)
+        return {day: events for day, events in days.items() if day < self.as_of}
+
+    @cached_property
+    def days(self) -> dict[date, int]:
+        """Those of the window."""
+        first = self.as_of - timedelta(self.settings.score.window_days)
+        return {day: events for day, events in self.past_days.items() if day >= first}
+
+    @cached_property
+    def digests(self) -> dict[str, int]:
+        """A hash of what the logs say of each earlier day, however the files are named, cut or touched."""
+        sums, excluded = Counter[str](), set(map(str, self.settings.exclude.dates))
+        for log in self.past_logs:
+            sums.update(log.digests)
+        return {day: sums[day] % 2**64 for day in sums.keys() - excluded if day < str(self.as_of)}
+
+    @cached_property
+    def contents(self) -> dict[str, str | None]:
+        """A key for what the logs say, and one for what the tracks file does."""
+        return {"logs": key_of(self.digests), "tracks": self.tracks_file.digest if self.tracks_file else None}
+
+    @cached_property
+    def chunks(self) -> int:
+        needed = sum(self.past_days.values()) * self.scope.share / self.settings.engine.chunk_events
+        return FEWEST_CHUNKS * max(1, math.ceil(needed / FEWEST_CHUNKS))
+
+    def hashes(self, chunk: int) -> tuple[int, int]:
+        """The first and last hash of a chunk's listeners."""
+        hashes = int(HASHES * self.scope.share)
+        return hashes * chunk // self.chunks, hashes * (chunk + 1) // self.chunks - 1
+
+    def read(self, table: Table, chunk: int | None = None, columns: list[str] | None = None) -> pl.DataFrame:
+        """One chunk of a step's output, or all of it."""
+        job, store = self.job_of(table), self.store
+        parts = range(job.parts) if chunk is None else [chunk]
+        return pl.concat(read_frame(store, job.file(table, part), columns) for part in parts)
+
+    def rows(self, table: Table) -> int:
+        return sum(part["rows"][table.name] for part in self.job_of(table).receipts())
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    run: Run
+    """The run as of this job's own date, which for a weekly step may be before that of the run that asked."""
+    step: Step
+
+    @cached_property
+    def earlier_runs(self) -> list[Run]:
+        run, earlier = self.run, self.step.earlier
+        return [replace(run, scope=s) for s in earlier(run.days, run.as_of, run.settings)] if earlier else []
+
+    @cached_property
+    def inputs(self) -> list["Job"]:
+        read = [(self.run, self.step.reads), *((run, self.step.reads_earlier) for run in self.earlier_runs)]
+        return [run.job(name) for run, tables in read for name in makers_of(run.plan, tables)]
+
+    @cached_property
+    def key(self) -> str:
+        run, step = self.run, self.step
+        given = run.settings.flat(step.settings), [run.contents[kind] for kind in step.files]
+        code, inputs = code_stamp(step.work.__module__), [job.key for job in self.inputs]
+        return key_of(step.name, code, run.as_of, self.parts, run.scope.share, given, inputs)
+
+    @property
+    def parts(self) -> int:
+        return self.run.chunks if self.step.chunked else 1
+
+    @property
+    def folder(self) -> str:
+        return f"{OUTPUTS}/{self.step.name}/{self.run.erasures}-{self.key}"
+
+    def file(self, table: Table, part: int) -> str:
+        return f"{self.folder}/{table.name}-{part}.parquet"
+
+    def manifest(self) -> dict[str, Any] | None:
+        """What the job made, once all of it is in the store: `as_of`, `made`, `files` and `parts`."""
+        store = self.run.store
+        return read_receipt(store, f"{self.folder}/manifest.json", sizes_under(store, self.folder))
+
+    def receipts(self) -> list[dict[str, Any]]:
+        """Each part's `rows`, `counts` and `seconds`."""
+        if not (manifest := self.manifest()):
+            raise Damaged(f"The {self.step.name} step's output has gone from the store. Run again.")
+        return manifest["parts"]

@@ -1,0 +1,71 @@
+"""How a step declares itself."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, Literal, NamedTuple
+
+from mcta_tasks.settings import Settings
+from mcta_tasks.tables import Table
+
+
+class Scope(NamedTuple):
+    """How much of the logs a run sees."""
+
+    as_of: date
+    weekly_from: date | None = None
+    """An earlier date whose weekly models it uses."""
+    share: float = 1.0
+    """The share of the listeners that it reads: those with the lowest hashes."""
+
+
+@dataclass(frozen=True)
+class Step:
+    work: Callable[..., Any]
+    """From `Inputs`, and a chunk's number if it is chunked, to its tables in order. It names the step."""
+    about: str
+    writes: tuple[Table, ...]
+    reads: tuple[Table, ...] = ()
+    files: tuple[Literal["logs", "tracks"], ...] = ()
+    settings: tuple[str, ...] = ()
+    """The sections and settings that it reads."""
+    chunked: bool = False
+    weekly: bool = False
+    """It changes slowly, so it is made as of the latest Monday."""
+    earlier: Callable[[Mapping[date, int], date, Settings], list[Scope]] | None = None
+    """Earlier runs, from the events on each day and the as-of date."""
+    reads_earlier: tuple[Table, ...] = ()
+    """The tables that it reads of those."""
+    counts: Callable[..., dict[str, Any]] | None = None
+    """From `Inputs`, a part's number and its tables, to numbers that are added up over the parts."""
+    figures: Callable[..., dict[str, Any]] | None = None
+    """From the run and those sums, to the figures for each of its gate's suites."""
+    awaited: bool = False
+    """The steps that read its tables wait for its gate, which otherwise works beside them."""
+
+    @property
+    def name(self) -> str:
+        return self.work.__name__
+
+
+Plan = Mapping[str, Step]
+
+
+def maker_of(plan: Plan, table: Table) -> Step:
+    return next(step for step in plan.values() if table in step.writes)
+
+
+def makers_of(plan: Plan, tables: tuple[Table, ...]) -> list[str]:
+    return sorted({maker_of(plan, table).name for table in tables})
+
+
+def outline(plan: Plan) -> list[tuple[str, str, list[str], bool]]:
+    """For a DAG: each step's name and purpose, the steps just before it, and whether it is chunked."""
+    before: dict[str, set[str]] = {}
+    steps = []
+    for name, step in plan.items():
+        needs = makers_of(plan, step.reads)
+        implied = set[str]().union(*(before[need] for need in needs))
+        before[name] = implied | set(needs)
+        steps.append((name, step.about, [need for need in needs if need not in implied], step.chunked))
+    return steps

@@ -1,0 +1,129 @@
+"""From logs to a served version: build, load aside, judge, move the pointer, prune."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+from mcta_tasks.code_stamp import code_stamp
+from mcta_tasks.engine.calendar import refuse_future
+from mcta_tasks.engine.erasures import forgotten
+from mcta_tasks.engine.repair import repairing
+from mcta_tasks.engine.reservations import release, reserve
+from mcta_tasks.engine.run import Run
+from mcta_tasks.engine.saved_runs import save
+from mcta_tasks.engine.start import start_run
+from mcta_tasks.errors import Held, MctaError
+from mcta_tasks.gates.figures import figures_of
+from mcta_tasks.gates.judge import build, failures_in
+from mcta_tasks.gates.last_day import FEWEST_LISTENERS
+from mcta_tasks.operations.contents import contents_of, shaping_key
+from mcta_tasks.operations.erasure import enforce
+from mcta_tasks.operations.pruning import prune
+from mcta_tasks.operations.report import recording_failure, report_of, warnings_in
+from mcta_tasks.operations.review import review
+from mcta_tasks.serving.database import Database
+from mcta_tasks.serving.staging import stage
+from mcta_tasks.serving.versions import (
+    Move,
+    Version,
+    current_version,
+    find_version,
+    go_live,
+    hold_back,
+    list_versions,
+    update_report,
+)
+from mcta_tasks.settings import Settings
+from mcta_tasks.steps import STEPS
+from mcta_tasks.store.keys import key_of
+
+
+@dataclass(frozen=True)
+class Published:
+    version: int
+    as_of: str
+    listeners: int
+    moved: bool
+    """Whether this call moved the pointer."""
+    current: bool
+    why: str
+    warnings: list[str]
+    notes: list[str]
+
+
+def run_day(
+    settings: Settings, as_of: date | None, today: date, waivers: Mapping[str, str] | None = None
+) -> Published:
+    refuse_future(as_of or today, today)
+    with recording_failure(settings, as_of) as attempt:
+        return repairing(settings, lambda: publish(attempt.of(begin(settings, as_of, today, waivers))))
+
+
+def begin(
+    settings: Settings, as_of: date | None, today: date, waivers: Mapping[str, str] | None = None
+) -> Run:
+    enforce(settings)
+    current = current_version(Database(settings.database_url))
+    # A service's lists were up to date when they were made, and an old export's were not.
+    live = bool(current and current.listeners >= FEWEST_LISTENERS and current.was_fresh)
+    run = start_run(STEPS, settings, as_of, today, waivers, live)
+    run = save(replace(run, occasion=replace(run.occasion, served=current.as_of if current else None)))
+    reserve(settings, run.folders)
+    return run
+
+
+def publish(run: Run) -> Published:
+    """Safe to repeat: a run has one version, and one that was rolled back stays so."""
+    settings, db = run.settings, Database(run.settings.database_url)
+    # An erasure makes other lists, but does not make a bad day good.
+    inputs = key_of(
+        run.as_of, run.contents, shaping_key(run), settings.exclude.accounts, code_stamp("mcta_tasks.steps")
+    )
+    key = key_of([run.job(name).key for name in STEPS], settings.artists.tracks, run.erasures)
+    build(run, *STEPS)
+    chart = figures_of(run.job("chart"))["chart"]
+    report: dict[str, Any] = report_of(run) | {
+        "inputs": inputs,
+        "days": {str(day): run.digests[str(day)] for day in run.days},
+        "catalogue": {"in_the_tracks_file": chart["listed"], "with_availability": chart["with_availability"]},
+    }
+    undone = [v for v in list_versions(db) if v.state == "rolled_back" and v.as_of == run.as_of]
+    version = next((v for v in undone if v.report.get("inputs", inputs) == inputs), None)
+    version = version or find_version(db, key) or stage(db, contents_of(run, key, report), forgotten)
+    outcome, warnings = _judge_and_serve(db, run, version, report)
+    version = find_version(db, version.run) or version
+    try:
+        release(settings, run.folders)
+        prune(settings)
+    except MctaError as error:  # the lists are out, so this is no reason to fail
+        warnings.append(f"Old outputs were not pruned. {error}")
+    return Published(
+        version.number,
+        run.as_of.isoformat(),
+        version.listeners,
+        outcome.moved,
+        version.current,
+        outcome.why,
+        warnings,
+        report["notes"],
+    )
+
+
+def _judge_and_serve(
+    db: Database, run: Run, version: Version, report: dict[str, Any]
+) -> tuple[Move, list[str]]:
+    """The outcome and the warnings. If another version becomes current meanwhile, it judges again."""
+    current, gates = current_version(db), report["gates"]
+    displaces = not version.current and (not current or current.as_of <= version.as_of)
+    if version.state in ("staged", "held") or (version.state == "published" and displaces):
+        gates = gates + review(db, run, version, report)
+        update_report(db, version, report | {"gates": gates})
+        if failures := failures_in(gates):
+            hold_back(db, version, failures)
+            raise Held(
+                f"The last gate held back {version}, so listeners keep their lists.\n{failures}\n"
+                f"To serve it anyway: mcta promote {version.number}"
+            )
+    outcome = go_live(db, version, lambda now: (now and now.number) == (current and current.number))
+    return (outcome, warnings_in(gates)) if outcome else _judge_and_serve(db, run, version, report)

@@ -1,0 +1,71 @@
+"""Published lists scored against the day on which they were served, beside two simple rivals."""
+
+import numpy as np
+import polars as pl
+
+from mcta_tasks import tables
+from mcta_tasks.engine.run import Run
+from mcta_tasks.model import counting
+from mcta_tasks.model.measures import HIT_EVENTS, per_listener
+from mcta_tasks.operations.sample import Sample
+from mcta_tasks.serving.database import Database
+from mcta_tasks.serving.frames import sample_lists
+from mcta_tasks.serving.history import Quality
+from mcta_tasks.serving.versions import Version
+
+K = 10
+# A rival's chart goes this deep, to have K tracks that a listener has not heard.
+DEPTH = 300
+PAIR = ["user", "track"]
+
+
+def score_version(db: Database, run: Run, version: Version, sample: Sample) -> list[Quality]:
+    """`run` is a later one, whose events include the version's day. A newcomer had no list yet."""
+    events = sample.events.with_columns(pl.col("age") - (run.as_of - version.as_of).days)
+    is_hit, rivals = (
+        pl.col("event").is_in([tables.Event[name].value for name in HIT_EVENTS]),
+        run.settings.evaluation,
+    )
+    before = events.filter(pl.col("age") > 0)
+    later = events.filter(is_hit, pl.col("age").is_between(-1, 0, "right")).join(
+        before, on="user", how="semi"
+    )
+    active, hits = later.select("user").unique(), before.filter(is_hit)
+    popular, trending = (
+        active.join(chart.sort(-pl.col("weight"), "track").head(DEPTH), how="cross")
+        for chart in (
+            counting.popular(hits),
+            counting.trending(counting.faded(hits, rivals.trending_half_life)),
+        )
+    )
+    heard = before.join(active, on="user", how="semi")
+    new_popular, new_trending, new_later = (
+        f.join(heard, on=PAIR, how="anti") for f in (popular, trending, later)
+    )
+    fillers = new_popular.with_columns(weight=-1 / pl.col("weight"))  # below every track of their own
+    history = pl.concat([counting.faded(heard.filter(is_hit), rivals.history_half_life), fillers])
+    served = sample_lists(db, version, sample.user_ids[active["user"]]).with_columns(
+        user=_numbered("user_id", sample.user_ids, pl.Int64),
+        track=_numbered("track_id", run.read(tables.TRACK_IDS)["track_id"], pl.Int32),
+    )
+    tasks = {
+        "all": (later, served.filter(list="for_you"), _ranked(history), _ranked(trending)),
+        "new": (new_later, served.filter(list="discover"), _ranked(new_popular), _ranked(new_trending)),
+    }
+    scores, ids = [], {"user_id": pl.col("user"), "track_id": pl.col("track")}
+    for task, (truth, *lists) in tasks.items():
+        for model, ranked in zip(("mcta", "history", "trending"), lists, strict=True):
+            if len(
+                ndcg := per_listener(ranked.select("rank", **ids), truth.select(**ids), K)["ndcg"].to_numpy()
+            ):
+                scores.append(Quality(version.as_of, model, task, float(ndcg.mean()), len(ndcg)))
+    return scores
+
+
+def _numbered(name: str, ids: pl.Series, kind: type[pl.DataType]) -> pl.Expr:
+    return pl.col(name).replace_strict(ids, np.arange(len(ids)), default=-1, return_dtype=kind)
+
+
+def _ranked(weights: pl.DataFrame) -> pl.DataFrame:
+    ordered = weights.sort(-pl.col("weight"), "track")
+    return ordered.with_columns(rank=pl.int_range(1, pl.len() + 1).over("user"))

@@ -1,0 +1,97 @@
+"""The last gate: a staged version beside the one that it would replace."""
+
+from datetime import date, timedelta
+from statistics import median
+from typing import Any
+
+import polars as pl
+
+from mcta_tasks.engine.run import RUNS, Run
+from mcta_tasks.gates.figures import ENOUGH_LISTENERS, Figures, ratio
+from mcta_tasks.gates.judge import Verdict, judge
+from mcta_tasks.operations.oddness import oddness
+from mcta_tasks.operations.quality import K, score_version
+from mcta_tasks.operations.sample import sample_of
+from mcta_tasks.serving.database import Database
+from mcta_tasks.serving.frames import count_listeners, count_names, sample_lists
+from mcta_tasks.serving.history import quality_series, record_quality
+from mcta_tasks.serving.versions import Version, list_versions
+
+WEEK = timedelta(7)
+COMPARED_LISTENERS = 500
+FEWEST_SCORED_DAYS, FEWEST_SCORED_LISTENERS = 3, 50
+FEWEST_LOST_LISTENERS = 5
+COMPARISONS = ("listeners_ratio", "coverage_ratio", "changed_share", "catalogue_ratio")
+
+
+def review(db: Database, run: Run, version: Version, report: dict[str, Any]) -> list[Verdict]:
+    """It also adds the nearest earlier day to the quality series."""
+    published = [v for v in list_versions(db) if v.state == "published" and v.as_of <= version.as_of]
+    # A version older than the current one replaces only the one that is read for its date.
+    peer = next((v for v in published if v.current), published[0] if published else None)
+    sample = sample_of(run)
+    if scored := next((v for v in published if version.as_of - WEEK <= v.as_of < version.as_of), None):
+        record_quality(db, score_version(db, run, scored, sample))
+    figures: Figures = {"earlier_versions": int(bool(peer)), **dict.fromkeys(COMPARISONS)}
+    if peer:
+        figures |= _compare(db, peer, version, sample.user_ids.head(COMPARED_LISTENERS))
+        figures |= _compare_catalogues(
+            count_names(db, peer) | peer.report.get("catalogue", {}),
+            count_names(db, version) | report["catalogue"],
+        )
+    figures |= oddness(sample.events, run.as_of, _unseen_days(run, peer))
+    figures["quality_ratio"] = _quality_ratio(db, version, published)
+    return judge(run, "publish", f"{RUNS}/{run.id}", {"version": figures})
+
+
+def _unseen_days(run: Run, peer: Version | None) -> list[date]:
+    """The days that are new or changed since the peer, so a bad one is held until it is dealt with."""
+    if peer and "days" in peer.report:
+        return [day for day in run.days if peer.report["days"].get(str(day)) != run.digests[str(day)]]
+    return [day for day in run.days if day > max(run.days) - WEEK]
+
+
+def _compare(db: Database, peer: Version, version: Version, user_ids: pl.Series) -> Figures:
+    """Lists are compared for the listeners who are in both, and as far down as both go."""
+    old, new = (sample_lists(db, v, user_ids).filter(list="for_you") for v in (peer, version))
+    places = ["user_id", "rank"]
+    old, new = old.join(new, on=places, how="semi"), new.join(old, on=places, how="semi")
+    enough = old["user_id"].n_unique() >= ENOUGH_LISTENERS
+    covered = [lists.filter(pl.col("rank") <= K)["track_id"].n_unique() for lists in (new, old)]
+    gone = old.join(new, on=["user_id", "track_id"], how="anti")
+    before, kept = count_listeners(db, peer, version)
+    return {
+        "listeners_ratio": ratio(kept, before, kept == before or before - kept >= FEWEST_LOST_LISTENERS),
+        "coverage_ratio": ratio(covered[0], covered[1], enough),
+        "changed_share": ratio(len(gone), len(old), enough),
+    }
+
+
+def _compare_catalogues(old: dict[str, int], new: dict[str, int]) -> Figures:
+    """A count that fell only because fewer tracks were heard is no loss."""
+    fewer = min(1, new["tracks"] / old["tracks"])
+    kept = [(min(1, new[name] / (fewer * count)), name) for name, count in old.items() if count]
+    share, name = min(kept)
+    return {"catalogue_ratio": round(share, 4), "catalogue_loss": name.replace("_", " ")}
+
+
+def _quality_ratio(db: Database, version: Version, published: list[Version]) -> float | None:
+    """Yesterday's lead over `history`, against the usual lead with these settings.
+
+    Only yesterday counts. A held version is never scored, so one bad day cannot hold back every later one.
+    """
+    settings_by_day = {v.as_of: v.settings for v in reversed(published)}
+    ndcg = {
+        (row.as_of, row.model): row.ndcg
+        for row in quality_series(db)
+        if row.task == "all" and row.listeners >= FEWEST_SCORED_LISTENERS and row.as_of < version.as_of
+    }
+    leads = {
+        day: ndcg[day, "mcta"] / ndcg[day, "history"]
+        for day, settings in settings_by_day.items()
+        if settings == version.settings and ndcg.get((day, "history"))
+    }
+    latest = leads.pop(version.as_of - timedelta(1), None)
+    return (
+        None if latest is None or len(leads) < FEWEST_SCORED_DAYS else ratio(latest, median(leads.values()))
+    )

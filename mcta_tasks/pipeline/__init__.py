@@ -1,1 +1,0 @@
-"""The steps, their gates, and what runs them."""

@@ -1,0 +1,23 @@
+"""New tracks that others play close to the listener's own, above all to those just found."""
+
+from mcta_tasks.model.arrays import owners_of
+from mcta_tasks.model.history import PLAYS
+from mcta_tasks.ranking.batch import Batch
+from mcta_tasks.ranking.candidates import Candidates, Proposal, Reason, Source
+from mcta_tasks.ranking.search import spread
+from mcta_tasks.ranking.seeds import OVERALL, seeds, views
+
+
+def propose(batch: Batch) -> Proposal:
+    weight, most = views(batch)[:, OVERALL].copy(), batch.settings.lists.length + batch.extra
+    found, seed = spread(
+        batch.tracks, seeds(batch), weight, batch.knowledge.neighbours, batch.catalogue.allowed, most
+    )
+    return Proposal(owners_of(found.starts), found.values, via=seed)
+
+
+def reason(batch: Batch, shown: Candidates) -> Reason:
+    return Reason(batch.history[shown.via, PLAYS] == 0, batch.pairs.track[shown.via])
+
+
+SOURCE = Source(propose, ("Because you played {track}", "Because you saved {track}"), reason)

@@ -1,0 +1,24 @@
+"""A list's tracks, packed end to end in one value: far cheaper to publish than a row for each.
+
+An item's reason is the text of the phrase `reason` followed by that of `also`. Phrase 0 is empty.
+"""
+
+from struct import Struct
+from typing import Any
+
+FIELDS = [("track", "<u4"), ("reason", "<u4"), ("also", "<u4"), ("score", "<u2")]
+"""As NumPy reads many items."""
+ITEM = Struct("<4s4s4sH")
+"""The same, one at a time, with the codes left as the bytes that the tables are keyed by."""
+FULL_SCORE = 65_535
+MAX_ITEMS = 1000
+"""In one list. SQLite's view unpacks no more."""
+
+
+def pack(track: Any, reason: Any, also: Any, score: Any) -> Any:
+    import numpy as np  # reading a list does not need it
+
+    items = np.empty(len(track), FIELDS)
+    items["track"], items["reason"], items["also"] = track, reason, also
+    items["score"] = score * FULL_SCORE + 0.5
+    return items

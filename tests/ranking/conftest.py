@@ -1,0 +1,70 @@
+"""Small random batches, made by the real model from a random log."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from mcta_tasks import tables
+from mcta_tasks.model import cascade, merging
+from mcta_tasks.model.arrays import has_vector, owners_of, starts_of
+from mcta_tasks.model.history import history_of
+from mcta_tasks.model.points import find_points
+from mcta_tasks.model.popularity import PARTS, tally
+from mcta_tasks.model.scores import DAY, PLAY, track_scores
+from mcta_tasks.model.similarity import similar_tracks
+from mcta_tasks.model.together import played_together
+from mcta_tasks.ranking.batch import Batch, Knowledge, Listeners
+from mcta_tasks.ranking.catalogue import Catalogue
+from mcta_tasks.ranking.rules import allowed_tracks
+from mcta_tasks.settings import settings_of
+
+TRACKS, GENRES, LISTENERS = 400, 8, 30
+
+
+def random_batch(seed, artists=40, **changes):
+    """All but the first two listeners, so that nothing counts from where the log does."""
+    rng, settings = (
+        np.random.default_rng(seed),
+        settings_of({k.replace("__", "."): v for k, v in changes.items()}),
+    )
+    sizes = rng.choice([1, 20, 60, 400], LISTENERS)
+    starts, user = starts_of(sizes), owners_of(starts_of(sizes))
+    genre = (user + rng.integers(3, size=len(user) // 10 + 1).repeat(10)[: len(user)]) % GENRES
+    track = (genre + GENRES * (rng.random(len(user)) ** 2 * TRACKS / GENRES).astype(int)).astype(np.int32)
+    age = np.concatenate([np.sort(rng.integers(1, 400 * DAY, size))[::-1] for size in sizes])
+    event = rng.choice(7, len(user), p=[0.8, 0.1, 0.02, 0.01, 0.04, 0.01, 0.02]).astype(np.uint8)
+    pairs, events = track_scores(starts, track, age, event, TRACKS, settings.score)
+
+    tallies = tally(pairs, history_of(pairs, events), np.ones(LISTENERS, bool), TRACKS) / PARTS
+    chart = pl.DataFrame(tallies.astype(np.float32), list(tables.TALLIED), orient="row").with_columns(
+        track_id=pl.Series([f"t{n}" for n in range(TRACKS)]),
+        title=pl.Series([f"Title {n}" for n in range(TRACKS)]),
+        artist=pl.Series([None if rng.random() < 0.1 else f"Artist {n % artists:02}" for n in range(TRACKS)]),
+        labels=pl.lit([], pl.List(pl.String)),
+        available=rng.random(TRACKS) < 0.9,
+    )
+    played = (event == PLAY) & (age < 365 * DAY)
+    neighbours = played_together(
+        starts_of(played)[starts], track[played], age[played].astype(np.int32), TRACKS
+    )
+    vectors = (
+        rng.normal(size=(GENRES, 16))[np.arange(TRACKS) % GENRES] + 0.4 * rng.normal(size=(TRACKS, 16))
+    ).astype(np.float32)
+    points = find_points(
+        pairs, has_vector(vectors), similar_tracks(vectors, tallies[:, 0], settings.cluster), settings.cluster
+    )
+    owner = owners_of(points.starts)
+    crowd = merging.Crowd(
+        owner, pairs.starts[owner], points.member_starts, points.members, pairs.track, pairs.score
+    )
+    merged = merging.merge_points(crowd, np.arange(LISTENERS), vectors, settings.merge)
+    catalogue = Catalogue(chart, allowed_tracks(chart, settings))
+    knowledge = Knowledge(
+        catalogue, neighbours, vectors, merged, cascade.shortlists_of(vectors, merged.centres)
+    )
+    return Batch(Listeners(pairs, events, points).between(2, LISTENERS), knowledge, settings)
+
+
+@pytest.fixture(scope="session")
+def batch_of():
+    return random_batch

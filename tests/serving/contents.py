@@ -1,0 +1,87 @@
+"""Small editions made by hand. Track n has the id `tn`, and phrase 1 with phrase 2 is the usual reason."""
+
+import struct
+from dataclasses import replace
+from datetime import date
+
+import polars as pl
+
+from mcta_tasks.serving.contents import Contents
+from mcta_tasks.serving.staging import stage
+from mcta_tasks.serving.versions import go_live
+
+LISTS = {"user_id": pl.String, "list": pl.String, "items": pl.Binary, "name": pl.String, "size": pl.UInt32}
+LISTS |= dict.fromkeys(["share", "age", "fade"], pl.Float32)
+TRACKS = 300
+ODD_ID = "ac/dc ü?#% 周"
+TITLES = {1: "<b>x</b>", 2: "=1+1", 3: 'Say "é", \\ 周'}
+GATE = {"step": "ingest", "table": "events", "check": "thin_day", "value": 0.4321, "expected": "at least 0.5"}
+REPORT = {
+    "steps": [{"name": "ingest", "seconds": 2.5, "rows": 12345, "reused": False}],
+    "gates": [GATE | {"verdict": "warned", "advice": "Look at <logs>."}],
+    "notes": [],
+}
+
+
+def pack(tracks, reason=1, also=2):
+    """Scores fall by a fifth from 1, down to 0."""
+    scores = (max(65535 - 13107 * place, 0) for place in range(len(tracks)))
+    return b"".join(struct.pack("<IIIH", t, reason, also, s) for t, s in zip(tracks, scores, strict=True))
+
+
+def lists_of(user, shift=0):
+    return [
+        (user, "for_you", pack([1 + shift, 2 + shift, 3 + shift, 299]), *[None] * 5),
+        (user, "discover", pack([10, 11, 12], also=0), *[None] * 5),
+        (user, "mix_1", pack([20, 21]), "Abba & <i>friends</i>", 12, 0.5, 10, 0.0625),
+    ]
+
+
+def frame(rows):
+    return pl.DataFrame(rows, schema=LISTS, orient="row")
+
+
+def contents(day=1, run=None, shift=0, users=("007", "7", ODD_ID), **changes):
+    solo = [("solo", "for_you", pack([5]), *[None] * 5), ("solo", "discover", b"", *[None] * 5)]
+    numbers = range(TRACKS)
+    made = Contents(
+        as_of=date(2025, 3, day),
+        run=run or f"run-{day}",
+        settings="default",
+        report={"steps": [], "gates": [], "notes": []},
+        lists=[frame([row for user in users for row in lists_of(user, shift)]), frame([]), frame(solo)],
+        tracks=pl.DataFrame(
+            {
+                "track": numbers,
+                "track_id": [f"t{n}" for n in numbers],
+                "title": [TITLES.get(n, f"Title {n}") if n != 299 else None for n in numbers],
+                "artist": [["ABBA", "AC/DC", "Björk"][n % 3] if n != 299 else None for n in numbers],
+            }
+        ),
+        phrases=pl.DataFrame({"phrase": range(4), "text": ["", "You play it", ", a lot", "Popular now"]}),
+        trending=pack([30, 1, 31, 32], reason=3, also=0),
+        similar_tracks=pl.DataFrame({"track": [1, 2], "items": [pack([2, 40, 41]), pack([1, 41, 42])]}),
+        similar_artists=pl.DataFrame(
+            [("ABBA", 1, "Björk", 0.5), ("ABBA", 2, "AC/DC", 0.25), ("AC/DC", 1, "ABBA", 0.25)],
+            schema=["artist", "rank", "neighbour", "cosine"],
+            orient="row",
+        ),
+        artist_tracks=pl.DataFrame(
+            {"artist": ["ABBA", "AC/DC", "AC/DC", "Björk"], "rank": [1, 1, 2, 1], "track": [0, 1, 4, 2]}
+        ),
+    )
+    return replace(made, **changes)
+
+
+def forgotten(digests, user_ids):
+    return [user for user in user_ids if digest(user) in digests]
+
+
+def digest(user):
+    return user.encode().hex()
+
+
+def publish(db, *arguments, **options):
+    version = stage(db, contents(*arguments, **options), forgotten)
+    go_live(db, version)
+    return version

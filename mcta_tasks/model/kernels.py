@@ -25,6 +25,12 @@ def dot(left: Array, i: int, right: Array, j: int) -> Any:
     return total
 
 
+@compiler(_nrt=False, inline="always")
+def rows_in(starts: Array, group: int) -> range:
+    """Unsigned, so that indexing by them need not allow for a negative index."""
+    return range(np.uint64(starts[group]), np.uint64(starts[group + 1]))
+
+
 def row_adder(width: int) -> Any:
     """`add(target, i, source, j, scale)` is `target[i] += scale * source[j]` in one vector instruction.
 

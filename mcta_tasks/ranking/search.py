@@ -3,7 +3,7 @@
 import numpy as np
 
 from mcta_tasks.model.arrays import Array, Ragged
-from mcta_tasks.model.kernels import keep_best, kernel
+from mcta_tasks.model.kernels import keep_best, kernel, rows_in
 from mcta_tasks.model.scores import Pairs
 from mcta_tasks.model.together import Neighbours
 
@@ -101,30 +101,31 @@ def spread(
         np.empty(most.sum(), np.int32),
         np.empty(most.sum(), np.int32),
     )
-    total, largest = np.zeros(len(allowed), np.float32), np.zeros(len(allowed), np.float32)
-    giver, reached = np.empty(len(allowed), np.int32), np.empty(len(allowed) + 1, np.int32)
-    reached_by, owned_by = np.full(len(allowed), -1, np.int32), np.full(len(allowed), -1, np.int32)
+    total, largest = np.zeros(len(allowed), np.float32), np.full(len(allowed), -1, np.float32)
+    giver, is_open = np.empty(len(allowed), np.int32), allowed.copy()
+    reached, pool = np.empty(len(allowed) + 1, np.int32), np.empty(len(allowed) + 1, np.int32)
     for group in range(len(most)):
-        for row in range(own.starts[group], own.starts[group + 1]):
-            owned_by[own.values[row]] = group
-        count = 0
+        count, open_count, mine = 0, 0, own.values[own.starts[group] : own.starts[group + 1]]
         for seed in seeds.values[seeds.starts[group] : seeds.starts[group + 1]]:
-            for link in range(links.starts[own.values[seed]], links.starts[own.values[seed] + 1]):
-                key, given = np.uint32(links.track[link]), links.weight[link] * weight[seed]
-                reached[count] = key
-                count += reached_by[key] != group  # no branch: it would be mispredicted every third time
-                reached_by[key], total[key] = group, total[key] + given
-                giver[key] = seed if given >= largest[key] else giver[key]
-                largest[key] = max(largest[key], given)
-        pool = reached[:count].copy()
-        unknown = 0
+            carried = weight[seed]
+            for link in rows_in(links.starts, own.values[seed]):
+                key, given = np.uint32(links.track[link]), links.weight[link] * carried
+                before, earlier_giver = largest[key], giver[key]
+                reached[np.uint32(count)] = key
+                count += before < 0  # no branches: every third would be mispredicted
+                giver[key] = seed if given >= before else earlier_giver
+                total[key], largest[key] = total[key] + given, max(before, given)
+        for key in mine:
+            is_open[key] = False
         for key in reached[:count]:
-            pool[unknown] = key
-            unknown += (owned_by[key] != group) & allowed[key]
-        kept = keep_best(pool, unknown, total, most[group])
+            pool[open_count] = key
+            open_count += is_open[key]
+        kept = keep_best(pool, open_count, total, most[group])
         for i in range(kept):
             found[starts[group] + i], via[starts[group] + i] = pool[i], giver[pool[i]]
         starts[group + 1] = starts[group] + kept
         for key in reached[:count]:
-            total[key] = largest[key] = 0
+            total[key], largest[key] = 0, -1
+        for key in mine:
+            is_open[key] = allowed[key]
     return Ragged(starts, found[: starts[-1]]), via[: starts[-1]]

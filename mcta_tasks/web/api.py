@@ -14,7 +14,7 @@ from mcta_tasks.serving.database import NothingPublished
 from mcta_tasks.serving.reading import Listing, ListRequest, OwnList, Reader
 from mcta_tasks.serving.snapshot import Item
 from mcta_tasks.web.parameters import MAX_PLAYED, Count, Name
-from mcta_tasks.web.speed import Gatherer, QuickRoute
+from mcta_tasks.web.speed import Gatherer
 
 LIST_PATH = "/v1/users/{user_id:path}/recommendations"
 
@@ -83,12 +83,11 @@ def api_routes(reader: Reader) -> APIRouter:
     routes = APIRouter(responses=PROBLEMS)
     gatherer = Gatherer(quick := Reader(reader.db))  # its own connection, so as not to wait for other routes
 
+    @routes.get(LIST_PATH)
     async def recommendations(user_id: Name, query: Annotated[ListQuery, Query()]) -> Listing:
         """One of a listener's lists. An unknown listener gets the trending list, with `fallback` true."""
         request = ListRequest(user_id, query.list, query.as_of, query.n)
         return await gatherer.answer(request, partial(quick.listing, request))
-
-    routes.add_api_route(LIST_PATH, recommendations, route_class_override=QuickRoute)
 
     @routes.get("/v1/users/{user_id:path}/mixes")
     def mixes(user_id: Name, n: Count = 10, as_of: date | None = None) -> Mixes:

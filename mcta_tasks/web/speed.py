@@ -1,48 +1,67 @@
 """The two tricks that make the busiest routes fast. `benchmarks/api.py` measures what each gives."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, get_type_hints
 
 import msgspec
-from fastapi import Request, Response
+from fastapi import Response
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import QueryParams
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from mcta_tasks.errors import MctaError
 from mcta_tasks.serving.reading import ListRequest, Reader
+from mcta_tasks.web.parameters import status_of
 
 
-class QuickRoute(APIRoute):
-    """Calls its endpoint directly, since FastAPI takes longer to find its arguments than the answer takes.
+class Express:
+    """Takes a well-formed request straight to its endpoint, as FastAPI's routing costs more than the answer.
 
-    The endpoint takes its path's parameters, and a model as `query` or as `body`.
+    An endpoint's arguments are its path's parameters, and a model as `query`. FastAPI has the same endpoint,
+    to describe it and to say what is wrong with any other request.
     """
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        ordinary = super().get_route_handler()
-        hints = get_type_hints(self.endpoint, include_extras=True)
-        types = {name: TypeAdapter(kind) for name, kind in hints.items() if name != "return"}
+    def __init__(self, app: ASGIApp, routes: Sequence[APIRoute]) -> None:
+        self._app, self._routes = app, [(route, _parser(route)) for route in routes]
 
-        @lru_cache(maxsize=256)
-        def query_of(text: bytes) -> Any:
-            return types["query"].validate_python(
-                {name: value for name, value in QueryParams(text).items() if value}
-            )
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self._app
+        for route, parse in self._routes:
+            if scope.get("method") in route.methods and (path := route.path_regex.fullmatch(scope["path"])):
+                with suppress(ValidationError):
+                    answer = await _call(route.endpoint, parse(path.groupdict(), scope["query_string"]))
+                    scope["endpoint"] = route.endpoint  # as the router would, for the metrics
+        await answer(scope, receive, send)
 
-        async def handle(request: Request) -> Response:
-            try:
-                given = {
-                    name: types[name].validate_python(value) for name, value in request.path_params.items()
-                }
-                if "query" in types:
-                    given["query"] = query_of(request.scope["query_string"])
-            except ValidationError:
-                return await ordinary(request)  # which says what is wrong
-            return Response(msgspec.json.encode(await self.endpoint(**given)), media_type="application/json")
 
-        return handle
+def _parser(route: APIRoute) -> Callable[[dict[str, str], bytes], dict[str, Any]]:
+    hints = get_type_hints(route.endpoint, include_extras=True)
+    types = {name: TypeAdapter(kind).validator for name, kind in hints.items() if name != "return"}
+
+    @lru_cache(maxsize=256)
+    def query_of(text: bytes) -> Any:
+        return types["query"].validate_python(
+            {name: value for name, value in QueryParams(text).items() if value}
+        )
+
+    def parse(path: dict[str, str], query: bytes) -> dict[str, Any]:
+        return {name: types[name].validate_python(value) for name, value in path.items()} | {
+            "query": query_of(query)
+        }
+
+    return parse
+
+
+async def _call(endpoint: Callable[..., Any], arguments: dict[str, Any]) -> Response:
+    try:
+        body, status = await endpoint(**arguments), 200
+    except MctaError as error:
+        body, status = {"detail": str(error)}, status_of(error)
+    return Response(msgspec.json.encode(body), status, media_type="application/json")
 
 
 class Gatherer:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mcta_tasks.model.arrays import Array, Ragged
-from mcta_tasks.model.kernels import kernel, row_adder
+from mcta_tasks.model.kernels import kernel, row_adder, rows_in
 from mcta_tasks.model.together import Neighbours
 from mcta_tasks.ranking.batch import Batch
 from mcta_tasks.ranking.candidates import (
@@ -34,7 +34,7 @@ def passed_on(candidates: Ragged, own: Array, seeds: Ragged, views: Array, links
         for row in range(candidates.starts[user], candidates.starts[user + 1]):
             row_of[candidates.values[row]] = row
         for seed in seeds.values[seeds.starts[user] : seeds.starts[user + 1]]:
-            for link in range(links.starts[own[seed]], links.starts[own[seed] + 1]):
+            for link in rows_in(links.starts, own[seed]):
                 add_views(passed, row_of[np.uint32(links.track[link])], views, seed, links.weight[link])
         for row in range(candidates.starts[user], candidates.starts[user + 1]):
             row_of[candidates.values[row]] = spare

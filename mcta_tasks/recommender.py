@@ -14,6 +14,7 @@ import polars as pl
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.ids import clean_id
+from mcta_tasks.serving.choosing import audience_of
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.neighbours import nearest_artists
 from mcta_tasks.serving.reading import ListRequest, Reader
@@ -77,15 +78,27 @@ class Recommender:
         return opened
 
     def recommend(
-        self, user: str | int, list: str = "for_you", n: int = 10, as_of: Day | None = None
+        self,
+        user: str | int,
+        list: str = "for_you",
+        n: int = 10,
+        as_of: Day | None = None,
+        country: str | None = None,
+        explicit: bool = True,
     ) -> pl.DataFrame:
         """rank, track_id, title, artist, score and reason. An unknown listener gets the trending list."""
-        listing = self._reader.recommend(ListRequest(clean_id(str(user)), list, _day(as_of), _count(n)))
+        listing = self._reader.recommend(
+            ListRequest(clean_id(str(user)), list, _day(as_of), _count(n), audience_of(country, explicit))
+        )
         return pl.DataFrame(listing.items, ITEMS)
 
-    def similar(self, artist: str, n: int = 10) -> pl.DataFrame:
+    def similar(
+        self, artist: str, n: int = 10, country: str | None = None, explicit: bool = True
+    ) -> pl.DataFrame:
         """The nearest artists: artist, cosine and their best-known tracks."""
-        found = nearest_artists(self._reader.snapshot(), clean_id(artist), _count(n))
+        found = nearest_artists(
+            self._reader.snapshot(), clean_id(artist), _count(n), audience_of(country, explicit)
+        )
         tracks = pl.List(pl.Struct({"track_id": pl.String, "title": pl.String}))
         return pl.DataFrame(asdict(found)["items"], {"artist": str, "cosine": float, "tracks": tracks})
 

@@ -1,6 +1,6 @@
 """Each table, declared once: its columns and its grain.
 
-`track` is the rank of a track's id in the run, and `user` a listener's row in their chunk.
+`track` numbers a run's songs, `recording` their ids, and `user` is a listener's row in their chunk.
 """
 
 from dataclasses import dataclass
@@ -50,16 +50,15 @@ NAMES = Table(
     {"track_id": pl.String, "artist": pl.String, "title": pl.String, "first": TIME},
 )
 LEFT_OUT = Table("left_out", "a row of a log that gave no event", {"row": pl.UInt32, "reason": pl.String})
+NAMED = {
+    **dict.fromkeys(("track_id", "title", "artist", "artist_id", "album", "isrc"), pl.String),
+    "labels": pl.List(pl.String),
+}
+RIGHTS = {"available": pl.Boolean, "explicit": pl.Boolean, "territories": pl.String, "release_date": pl.Date}
 TRACKS = Table(
     "tracks",
-    "a track of the tracks file; `available` is null if the file has no such column",
-    {
-        "track_id": pl.String,
-        "title": pl.String,
-        "artist": pl.String,
-        "labels": pl.List(pl.String),
-        "available": pl.Boolean,
-    },
+    "a recording in the tracks file; a column that it lacks is null, and no territories means all",
+    NAMED | RIGHTS,
 )
 POSTS = Table(
     "posts",
@@ -68,7 +67,18 @@ POSTS = Table(
 )
 
 # What the steps store.
-TRACK_IDS = Table("track_ids", "a track heard before the as-of date, sorted by id", {"track_id": pl.String})
+TRACK_IDS = Table(
+    "track_ids", "a recording heard before the as-of date, by id", {"track_id": pl.String, "track": pl.Int32}
+)
+SONGS = Table(
+    "songs",
+    "a track, with its plainest recording's id and names; versions of one title share a `work`",
+    {
+        **dict.fromkeys(("track_id", "title", "artist", "lead", "performer"), pl.String),
+        "labels": pl.List(pl.String),
+        "work": pl.Int32,
+    },
+)
 LISTENERS = Table(
     "listeners",
     "a listener, by hash and id: their rows in `events` and `scores`, and their days that count for a say",
@@ -81,15 +91,15 @@ EVENTS = Table(
 )
 SCORES = Table(
     "scores",
-    "a listener and a track that they ever touched, by listener",
-    {"track": pl.Int32, "score": pl.Float32, "idle": pl.Float32, "marks": pl.UInt8},
+    "a listener and a track that they ever touched, by listener, with their own version of it",
+    {"track": pl.Int32, "score": pl.Float32, "idle": pl.Float32, "marks": pl.UInt8, "recording": pl.Int32},
 )
 DAYS = Table(
     "days",
     "a day of the window in a chunk, with its events in each hour",
     {"day": pl.Date, "listeners": pl.Int64, "hours": pl.Array(pl.Int64, 24)},
 )
-TALLIED = ("listeners", "plays", "repeaters", "newcomers", "arrivals", "trend", "surge", "age")
+TALLIED = ("listeners", "plays", "repeaters", "newcomers", "arrivals", "trend", "surge", "age", "latest")
 TALLIES = Table(
     "tallies",
     "a track, among a chunk's listeners of one standing",
@@ -98,7 +108,17 @@ TALLIES = Table(
 CHART = Table(
     "chart",
     "a track, with its names and tallies; `arrivals` is a share of all listeners",
-    {**TRACKS.schema, **dict.fromkeys(TALLIED, pl.Float32)},
+    {**SONGS.schema, **dict.fromkeys(TALLIED, pl.Float32)},
+)
+RECORDINGS = Table(
+    "recordings",
+    "a row of `track_ids`, then a new release or another version of a song; `open` if it may be served today",
+    {**TRACKS.schema, "track": pl.Int32, "open": pl.Boolean},
+)
+CATALOGUE = Table(
+    "catalogue",
+    "a row of `chart`, then a release that nobody has played; `recording` is null if none may be served",
+    {**CHART.schema, "recording": pl.Int32, "release_age": pl.Int32},
 )
 VECTORS = Table("vectors", "a track with a vector", {"track_id": pl.String, "vector": pl.List(pl.Float32)})
 NEIGHBOURS = Table(
@@ -162,5 +182,10 @@ LISTS = Table(
         "age": pl.Float32,
         "fade": pl.Float32,
     },
+)
+PROFILES = Table(
+    "profiles",
+    "a listener, with packed tracks: those barred, one by each artist barred, and all in order of last play",
+    {"user_id": pl.String, "barred": pl.Binary, "shunned": pl.Binary, "heard": pl.Binary},
 )
 PHRASES = Table("phrases", "a piece of a reason that a chunk uses", {"phrase": pl.UInt32})

@@ -30,6 +30,9 @@ app = typer.Typer()
 Count = Annotated[int, typer.Option("-n", min=1, max=1000, metavar="N", help="How many, at most.")]
 Day = Annotated[date | None, day_option("--as-of", "Read this day's lists instead of the current ones.")]
 
+Country = Annotated[str | None, typer.Option(metavar="CODE", help="Only tracks that may be played there.")]
+Explicit = Annotated[bool, typer.Option("--explicit/--no-explicit", help="Whether to allow explicit tracks.")]
+
 
 def database(sets: list[str] | None) -> "Database":
     from mcta_tasks.serving.database import Database
@@ -49,18 +52,22 @@ def _reader(sets: list[str] | None) -> Iterator["Reader"]:
 def recommend(
     user: User,
     name: Annotated[
-        str, typer.Option("--list", metavar="NAME", help="for_you, discover, mix_1…")
+        str,
+        typer.Option("--list", metavar="NAME", help="for_you, discover, new_artists, new_releases, mix_1…"),
     ] = "for_you",
     n: Count = 10,
     as_of: Day = None,
+    country: Country = None,
+    explicit: Explicit = True,
     as_json: Json = False,
     sets: Sets = None,
 ) -> None:
     """Show one of a listener's lists. An unknown listener gets the trending list."""
+    from mcta_tasks.serving.choosing import audience_of
     from mcta_tasks.serving.reading import ListRequest
 
     with _reader(sets) as reader:
-        listing = reader.recommend(ListRequest(user, name, as_of, n))
+        listing = reader.recommend(ListRequest(user, name, as_of, n, audience_of(country, explicit)))
     if listing.note:
         typer.echo(listing.note, err=as_json)
     if as_json:
@@ -81,17 +88,20 @@ def similar(
     artist: Annotated[str, id_argument("ARTIST", "A name, in any letter case.")],
     logs: Annotated[str | None, typer.Option(metavar="FILE", help="Work from this log or matrix.")] = None,
     n: Count = 10,
+    country: Country = None,
+    explicit: Explicit = True,
     as_json: Json = False,
     sets: Sets = None,
 ) -> None:
     """Show an artist's nearest artists. They come from the current version, or straight from a file."""
+    from mcta_tasks.serving.choosing import audience_of
     from mcta_tasks.serving.neighbours import nearest_artists
 
     if logs:
         found = _similar_in_file(artist, logs, n, sets)
     else:
         with _reader(sets) as reader:
-            found = nearest_artists(reader.snapshot(), artist, n)
+            found = nearest_artists(reader.snapshot(), artist, n, audience_of(country, explicit))
     if as_json:
         print_json(asdict(found)["items"])
         return
@@ -120,12 +130,16 @@ def export(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A name that ends in .parquet or .csv.")],
     name: Annotated[str | None, typer.Option("--list", metavar="NAME", help="Only this list.")] = None,
     as_of: Day = None,
+    country: Country = None,
+    explicit: Explicit = True,
     sets: Sets = None,
 ) -> None:
     """Write every listener's lists to a file, a row for each track."""
+    from mcta_tasks.serving.choosing import audience_of
     from mcta_tasks.serving.frames import export_lists
 
-    print(f"Wrote {export_lists(database(sets), file, as_of, name):,} rows to {file}.")
+    rows = export_lists(database(sets), file, as_of, name, audience_of(country, explicit))
+    print(f"Wrote {rows:,} rows to {file}.")
 
 
 @app.command(epilog="Example: mcta serve --port 8000")

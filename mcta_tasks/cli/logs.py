@@ -30,13 +30,21 @@ def inspect(
     summary = summarise(settings.logs, options.today(), own_places(settings))
     facts = _facts(summary)
     if settings.logs.tracks:
-        listed = read_tracks(settings.logs.tracks, settings.logs)
+        columns: dict[str, str] = {}
+        header: dict[str, None] = {}
+        listed = read_tracks(
+            settings.logs.tracks,
+            settings.logs,
+            lambda cells, roles: (columns.update(roles), header.update(dict.fromkeys(cells.header))),
+        )
         facts["tracks_file"] = {
             "tracks": len(listed),
             "with_title": listed["title"].count(),
             "with_artist": listed["artist"].count(),
             "with_labels": (listed["labels"].list.len() > 0).sum(),
             "unavailable": (~listed["available"]).sum() or 0,
+            "columns": columns,
+            "dropped": [name for name in header if name not in columns.values()],
         }
     if json:
         options.print_json(facts)
@@ -82,7 +90,12 @@ def _show(summary: "Summary", facts: dict[str, Any]) -> None:
     if summary.passed_over:
         print(f"Passed over: {_some(facts['passed_over'])}")
     if counts := facts.get("tracks_file"):
-        print("Tracks file:", ", ".join(f"{n:,} {what.replace('_', ' ')}" for what, n in counts.items()))
+        numbers = (f"{n:,} {what.replace('_', ' ')}" for what, n in counts.items() if isinstance(n, int))
+        print("Tracks file:", ", ".join(numbers))
+        roles = [(name, role) for role, name in counts["columns"].items()]
+        options.print_table(
+            ["Column", "Understood as"], roles + [(name, "dropped") for name in counts["dropped"]]
+        )
 
 
 def _some(names: list[str], most: int = NAMES_SHOWN) -> str:

@@ -1,5 +1,6 @@
 """Invented music: genres, artists, and two albums of ten tracks by each."""
 
+from datetime import date
 from itertools import product
 
 import numpy as np
@@ -50,6 +51,31 @@ def invent_tracks(artists_in_genre: int, random: np.random.Generator) -> pl.Data
             "labels": np.repeat([f"{g}|{s}" for g, s in zip(genres, styles, strict=True)], by_artist),
             "available": random.permutation(count) >= count // 100,
         }
+    )
+
+
+def with_releases_and_rights(tracks: pl.DataFrame, released: np.ndarray, until: date) -> pl.DataFrame:
+    """`released` has each album's date.
+
+    A few artists also have a single from today, which nobody has played.
+    """
+    row = pl.int_range(pl.len())
+    album = row // ALBUM_LENGTH
+    tracks = tracks.with_columns(
+        artist_id=pl.format("artist-{}", album // ALBUMS_BY_ARTIST + 1),
+        album=pl.col("title").first().over(album),
+        release_date=released.repeat(ALBUM_LENGTH),
+        explicit=row % 13 == 5,
+        territories=pl.when(album % 11 == 7).then(pl.lit("CA|GB|US")),
+    )
+    singles = tracks.gather_every(5 * ALBUM_LENGTH * ALBUMS_BY_ARTIST).with_columns(
+        track_id=pl.format("single-{}", row + 1),
+        title=pl.col("title") + " Again",
+        album=None,
+        release_date=until,
+    )
+    return pl.concat([tracks, singles], how="vertical_relaxed").with_columns(
+        isrc=pl.format("ZZMCT25{}", row.cast(pl.String).str.zfill(5))
     )
 
 

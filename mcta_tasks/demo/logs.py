@@ -6,7 +6,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from mcta_tasks.demo.catalogue import ALBUM_LENGTH, ALBUMS_BY_ARTIST, GENRES, MOODS, invent_tracks
+from mcta_tasks.demo.catalogue import (
+    ALBUM_LENGTH,
+    ALBUMS_BY_ARTIST,
+    GENRES,
+    MOODS,
+    invent_tracks,
+    with_releases_and_rights,
+)
 from mcta_tasks.tables import TIME
 
 DAY, TRACK_SECONDS = 86_400, 210
@@ -32,7 +39,7 @@ def write_demo_logs(folder: Path, until: date, listeners: int = 300, days: int =
     # Few listeners get a small catalogue, so that they still have tracks in common.
     tracks = invent_tracks(min(max(listeners // 50, 2), 6), random)
     sessions = _sessions(listeners, days, random)
-    liking, appeal = _liking(listeners, len(tracks), random), _appeal(days, len(tracks), random)
+    liking, (release, appeal) = _liking(listeners, len(tracks), random), _appeal(days, len(tracks), random)
     events = _with_reactions(_plays(sessions, liking, appeal, random), random)
 
     first = until - timedelta(days)
@@ -44,7 +51,7 @@ def write_demo_logs(folder: Path, until: date, listeners: int = 300, days: int =
     (folder / "logs").mkdir(parents=True, exist_ok=True)
     for (day,), rows in log.group_by(pl.col("timestamp").dt.date().alias("day")):
         rows.write_parquet(folder / "logs" / f"{day}.parquet")
-    tracks.write_csv(folder / "tracks.csv")
+    with_releases_and_rights(tracks, np.datetime64(first) + release, until).write_csv(folder / "tracks.csv")
     posts = _posts(sessions, random).select(user_id, timestamp, "emotion", "text")
     posts.write_csv(folder / "posts.csv", datetime_format="%Y-%m-%dT%H:%M:%SZ")
 
@@ -75,12 +82,15 @@ def _liking(listeners: int, tracks: int, random: np.random.Generator) -> np.ndar
     return by_album * random.gamma(2, size=by_album.shape)
 
 
-def _appeal(days: int, tracks: int, random: np.random.Generator) -> np.ndarray:
-    """By day and album. Every fourth comes out during the log, and is played a lot at first."""
+def _appeal(days: int, tracks: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Each album's first day, and its appeal by day.
+
+    Every fourth comes out during the log, and is played a lot at first.
+    """
     albums = tracks // ALBUM_LENGTH
     release = np.where(np.arange(albums) % 4 == 3, random.integers(days, size=albums), -1000)
     age = np.arange(days)[:, None] - release
-    return np.where(age < 0, 0, 1 + 5 * 0.5 ** (np.abs(age) / 7))
+    return release, np.where(age < 0, 0, 1 + 5 * 0.5 ** (np.abs(age) / 7))
 
 
 def _plays(

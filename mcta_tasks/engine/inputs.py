@@ -5,12 +5,12 @@ from datetime import date
 
 import polars as pl
 
+from mcta_tasks.engine.heard import read_heard
 from mcta_tasks.engine.packed_logs import unpack_log
-from mcta_tasks.engine.parsed_files import read_log_rows, read_names
+from mcta_tasks.engine.parsed_files import read_log_rows, scan_tracks
 from mcta_tasks.engine.run import Job, Run
 from mcta_tasks.model.arrays import Ragged
-from mcta_tasks.store.checked import read_frame
-from mcta_tasks.tables import HASHES, TRACKS, Table
+from mcta_tasks.tables import HASHES, Table
 
 
 class Inputs:
@@ -37,13 +37,14 @@ class Inputs:
     def log(self, chunk: int, newest_only: bool = False) -> tuple[pl.DataFrame, Ragged]:
         return read_log(self._declared("logs", self._job.step.files), chunk, newest_only)
 
-    def names(self) -> pl.LazyFrame:
-        """Each way that the logs name a track before the as-of date."""
-        run = self._declared("logs", self._job.step.files)
-        return read_names(run.store, run.past_logs).filter(pl.col("first") < run.instant)
+    def heard(self) -> pl.DataFrame:
+        """The recordings heard before the as-of date, by id, with all that names them."""
+        run = self._declared("names", self._job.step.files)
+        return read_heard(run.store, run.heard, run.instant)
 
-    def tracks_file(self) -> pl.DataFrame:
-        return read_tracks_file(self._declared("tracks", self._job.step.files))
+    def tracks_file(self) -> pl.LazyFrame:
+        run = self._declared("tracks", self._job.step.files)
+        return scan_tracks(run.store, run.tracks_file)
 
     def _declared(self, wanted: Table | str, among: Collection[Table | str]) -> Run:
         if wanted not in among:
@@ -58,8 +59,3 @@ def read_log(run: Run, chunk: int | None = None, newest_only: bool = False) -> t
     rows = read_log_rows(run.store, logs, (0, HASHES - 1) if chunk is None else run.hashes(chunk))
     rows = rows.filter(~pl.col("user_id").is_in(exclude.accounts)) if exclude.accounts else rows
     return unpack_log(rows, exclude.dates, run.instant)
-
-
-def read_tracks_file(run: Run) -> pl.DataFrame:
-    file = run.tracks_file
-    return read_frame(run.store, f"{file.folder}/tracks.parquet") if file else TRACKS.empty()

@@ -40,11 +40,22 @@ def digests_of(log: pl.DataFrame, names: pl.DataFrame) -> dict[str, int]:
     hashes = np.repeat(fingerprints(log["user_id"]), np.diff(starts))
     for name in ("track", "ms", "repeat", "event"):
         hashes = mix(hashes + records[name].astype(np.uint64))
-    spelt = names.select(pl.concat_str(pl.col(pl.String).fill_null(""), separator="\0")).to_series()
-    days = np.concatenate([records["ms"], names["first"].to_physical()]) // 86_400_000
+    ms = np.concatenate([records["ms"], names["first"].to_physical()])
+    return daily_sums(ms, np.concatenate([hashes, row_hashes(names)]))
+
+
+def row_hashes(frame: pl.DataFrame) -> Array:
+    """Of its text."""
+    return mix(
+        fingerprints(frame.select(pl.concat_str(pl.col(pl.String).fill_null(""), separator="\0")).to_series())
+    )
+
+
+def daily_sums(ms: Array, hashes: Array) -> dict[str, int]:
+    days = ms // 86_400_000
     first = days.min() if len(days) else 0
     sums = np.zeros(days.max(initial=first) - first + 1, np.uint64)
-    np.add.at(sums, days - first, np.concatenate([hashes, mix(fingerprints(spelt))]))
+    np.add.at(sums, days - first, hashes)
     return {str(np.datetime64(int(first + n), "D")): int(sums[n]) for n in np.flatnonzero(sums)}
 
 

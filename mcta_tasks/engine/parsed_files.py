@@ -10,7 +10,7 @@ import polars as pl
 
 from mcta_tasks.store import Place
 from mcta_tasks.store.checked import read_pieces
-from mcta_tasks.tables import HASHES
+from mcta_tasks.tables import HASHES, NAMES, TRACKS
 
 PARSED = "sources"
 
@@ -39,6 +39,17 @@ class LogFile:
 class TracksFile:
     folder: str
     digest: str
+    modified: float
+
+
+@dataclass(frozen=True)
+class HeardFile:
+    """Each track in the logs, with when it was first heard and all that names it."""
+
+    folder: str
+    digests: dict[str, int]
+    """By ISO date, a hash of what the tracks file calls the tracks first heard then. So an earlier date's
+    models outlast new rows and changes of rights."""
 
 
 def events_by_day(logs: Sequence[LogFile], without: Collection[date]) -> dict[date, int]:
@@ -61,7 +72,19 @@ def read_log_rows(store: Place, logs: Sequence[LogFile], hashes: tuple[int, int]
 
 
 def read_names(store: Place, logs: Sequence[LogFile]) -> pl.LazyFrame:
-    return _scan(lambda log: read_pieces(store, f"{log.folder}/names.parquet"), logs)
+    return (
+        _scan(lambda log: read_pieces(store, f"{log.folder}/names.parquet"), logs)
+        if logs
+        else NAMES.empty().lazy()
+    )
+
+
+def scan_tracks(store: Place, file: TracksFile | None) -> pl.LazyFrame:
+    return (
+        pl.scan_parquet(read_pieces(store, f"{file.folder}/tracks.parquet"))
+        if file
+        else TRACKS.empty().lazy()
+    )
 
 
 def _scan(pieces: Callable[[LogFile], list[bytes]], logs: Sequence[LogFile]) -> pl.LazyFrame:

@@ -72,7 +72,7 @@ def parse_tracks(settings: Settings, erasures: Erasures) -> TracksFile | None:
     if not settings.logs.tracks:
         return None
     store = open_place(settings.store_url)
-    folder = _folder(list_files(settings.logs.tracks), settings, erasures)
+    folder = _folder(files := list_files(settings.logs.tracks), settings, erasures)
     reserve(settings, [folder])
     if not (receipt := read_receipt(store, f"{folder}/receipt.json", sizes_under(store, folder))):
         tracks = read_tracks(settings.logs.tracks, settings.logs)
@@ -81,7 +81,7 @@ def parse_tracks(settings: Settings, erasures: Erasures) -> TracksFile | None:
         store.write(name := f"{folder}/tracks.parquet", data := as_parquet(tracks))
         receipt = {"files": {name: len(data)}, "digest": xxh3_64_hexdigest(data)}
         write_receipt(store, f"{folder}/receipt.json", receipt)
-    return TracksFile(folder, receipt["digest"])
+    return TracksFile(folder, receipt["digest"], max(file.modified for file in files))
 
 
 def _folder(content: File | list[File], settings: Settings, erasures: Erasures) -> str:

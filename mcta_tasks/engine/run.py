@@ -12,7 +12,7 @@ import polars as pl
 
 from mcta_tasks.code_stamp import code_stamp
 from mcta_tasks.engine import calendar
-from mcta_tasks.engine.parsed_files import LogFile, TracksFile, events_by_day
+from mcta_tasks.engine.parsed_files import HeardFile, LogFile, TracksFile, events_by_day
 from mcta_tasks.engine.step import Plan, Scope, Step, maker_of, makers_of
 from mcta_tasks.errors import Damaged
 from mcta_tasks.settings import Settings
@@ -47,6 +47,7 @@ class Run:
     logs: tuple[LogFile, ...]
     """Every log file, those with only later events included."""
     tracks_file: TracksFile | None
+    heard: HeardFile
     erasures: str
     """The mark of the erasures that it obeys."""
     waivers: Mapping[str, str]
@@ -98,7 +99,10 @@ class Run:
     @property
     def own_folders(self) -> list[str]:
         """Where the store has its parsed files and its own record."""
-        return [*(file.folder for file in (*self.logs, self.tracks_file) if file), f"{RUNS}/{self.id}"]
+        return [
+            *(file.folder for file in (*self.logs, self.tracks_file, self.heard) if file),
+            f"{RUNS}/{self.id}",
+        ]
 
     @cached_property
     def folders(self) -> list[str]:
@@ -131,8 +135,10 @@ class Run:
 
     @cached_property
     def contents(self) -> dict[str, str | None]:
-        """A key for what the logs say, and one for what the tracks file does."""
-        return {"logs": key_of(self.digests), "tracks": self.tracks_file.digest if self.tracks_file else None}
+        """A key for what the logs say, for the names of their tracks, and for the whole tracks file."""
+        names = {day: digest for day, digest in self.heard.digests.items() if day < str(self.as_of)}
+        tracks = self.tracks_file.digest if self.tracks_file else None
+        return {"logs": key_of(self.digests), "names": key_of(self.digests, names), "tracks": tracks}
 
     @cached_property
     def chunks(self) -> int:

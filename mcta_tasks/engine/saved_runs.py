@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from mcta_tasks.engine.erasures import stored_erasures
-from mcta_tasks.engine.parsed_files import PARSED, LogFile, TracksFile
+from mcta_tasks.engine.parsed_files import PARSED, HeardFile, LogFile, TracksFile
 from mcta_tasks.engine.run import RUNS, Occasion, Run
 from mcta_tasks.engine.start import start_run
 from mcta_tasks.engine.step import Plan, Scope
@@ -27,6 +27,7 @@ class _Saved:
     scope: Scope
     logs: tuple[LogFile, ...]
     tracks_file: TracksFile | None
+    heard: HeardFile
     erasures: str
     waivers: dict[str, str]
     occasion: Occasion
@@ -67,6 +68,7 @@ def is_whole(run: Run) -> bool:
     return (
         stored_erasures(run.store).key == run.erasures
         and all(log.files.items() <= sizes.items() for log in run.logs)
+        and f"{run.heard.folder}/heard.parquet" in sizes
         and (not run.tracks_file or f"{run.tracks_file.folder}/tracks.parquet" in sizes)
     )
 

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from mcta_tasks.engine import calendar
 from mcta_tasks.engine.erasures import load_erasures
+from mcta_tasks.engine.heard import gather_heard
 from mcta_tasks.engine.parsed_files import events_by_day
 from mcta_tasks.engine.parsing import parse_logs, parse_tracks
 from mcta_tasks.engine.run import Occasion, Run
@@ -30,7 +31,8 @@ def start_run(
     days = events_by_day(logs, settings.exclude.dates)
     occasion = Occasion(whole_before=as_of) if as_of else Occasion(today, today if live else None)
     as_of = as_of or max(calendar.last_day(days, today) + timedelta(1), today if live else date.min)
-    run = Run(plan, settings, Scope(as_of), logs, tracks, erasures.key, waivers or {}, occasion)
+    heard = gather_heard(settings, erasures, logs, tracks)
+    run = Run(plan, settings, Scope(as_of), logs, tracks, heard, erasures.key, waivers or {}, occasion)
     if not run.days:
         left_out = sum((Counter(log.left_out) for log in logs), Counter[str]())
         first_and_last = (datetime.combine(end(days), time(), UTC) if days else None for end in (min, max))

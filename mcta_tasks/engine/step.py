@@ -26,7 +26,7 @@ class Step:
     about: str
     writes: tuple[Table, ...]
     reads: tuple[Table, ...] = ()
-    files: tuple[Literal["logs", "tracks"], ...] = ()
+    files: tuple[Literal["logs", "names", "tracks"], ...] = ()
     settings: tuple[str, ...] = ()
     """The sections and settings that it reads."""
     chunked: bool = False

@@ -8,7 +8,6 @@ from functools import partial
 
 import polars as pl
 
-from mcta_tasks.engine.inputs import read_tracks_file
 from mcta_tasks.engine.repair import repairing
 from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.start import start_run
@@ -55,8 +54,14 @@ class Bench:
 
     def _read(self) -> Run:
         run = start_run(STEPS, self.settings, None, self.today)
-        self.events, self.catalogue = results.read_events(run), _catalogue(run)
+        self.catalogue = results.read_songs(run)
+        self.events = self._as_songs(results.read_events(run))
         return run
+
+    def _as_songs(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Any version of a song is a hit for any other."""
+        others = self.catalogue.filter(pl.col("track_id") != pl.col("song"))
+        return rows.with_columns(pl.col("track_id").replace(others["track_id"], others["song"]))
 
     def evaluate(self, entries: Sequence[Entry], dates: Sequence[date]) -> Results:
         evaluation = Results(entries, max(dates))
@@ -94,7 +99,7 @@ class Bench:
         build(run)
         # If `discover` may hold tracks played long ago, its top K new ones can lie further down.
         rules = entry.settings.lists
-        made = results.read_lists(run, K if rules.discover_unplayed_ever else rules.length)
+        made = self._as_songs(results.read_lists(run, K if rules.discover_unplayed_ever else rules.length))
         lists = {task: made.filter(pl.col("list") == name) for task, name in LIST_FOR_TASK.items()}
         return score_lists(lists, split, results.seconds_spent(run))
 
@@ -122,12 +127,3 @@ def evaluate(
     evaluation = bench.evaluate(entries, dates or [bench.last_date]).or_fail()
     bench.check_artists(evaluation, evaluation.last_date)
     return evaluation
-
-
-def _catalogue(run: Run) -> pl.DataFrame:
-    try:
-        build(run, "chart")
-    except GateFailed:
-        # A bad last day must not stop the scoring of earlier ones. Only the logs' own names are lost.
-        return read_tracks_file(run)
-    return results.read_catalogue(run)

@@ -24,6 +24,12 @@ SYNONYMS = {
     "duration_seconds": "track_length_seconds track_duration_seconds duration_sec duration_s",
     "labels": "label tags genres genre tag",
     "available": "is_available availability playable is_playable",
+    "isrc": "isrc_code track_isrc",
+    "artist_id": "artist_uri artist_mbid primary_artist_id main_artist_id artist_ids",
+    "album": "album_name album_title release_title release_name release",
+    "release_date": "released released_at album_release_date date_released street_date",
+    "explicit": "is_explicit explicit_lyrics explicit_content parental_advisory parental_warning",
+    "territories": "territory available_markets markets countries available_countries regions",
     "emotion": "mood feeling sentiment",
     "text": "post content message body",
 }

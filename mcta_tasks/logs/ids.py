@@ -34,7 +34,10 @@ def read_ids(column: pl.Series) -> tuple[pl.Series, pl.Series | None]:
 
 
 def read_names(column: pl.Series) -> pl.Series:
-    return _by_value(as_text(column), _clean_text)
+    """Most are plain ASCII, and need nothing done."""
+    text = as_text(column)
+    rows = (~text.str.contains(r"^[!-\[\]-~]([ -~]*[!-~])?$")).arg_true()
+    return text.clone().scatter(rows, _by_value(text.gather(rows), _clean_text)) if len(rows) else text
 
 
 def ids_from_names(artists: pl.Series, titles: pl.Series) -> pl.Series:

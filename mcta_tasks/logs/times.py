@@ -34,7 +34,7 @@ TIDYING = {
 }
 
 
-def read_times(column: pl.Series, settings: Logs) -> pl.Series:
+def read_times(column: pl.Series, settings: Logs, earliest: int | None = EARLIEST) -> pl.Series:
     if isinstance(column.dtype, pl.Datetime) or column.dtype == pl.Date:
         times = _in_utc(column, settings.time_zone)
     elif (
@@ -46,7 +46,7 @@ def read_times(column: pl.Series, settings: Logs) -> pl.Series:
     else:
         times = _from_text(as_text(column), settings)
     instants = times.to_physical()
-    if (instants.min() or 0) >= EARLIEST and (instants.max() or 0) <= LATEST:  # type: ignore[operator]
+    if earliest is None or earliest <= (instants.min() or 0) <= (instants.max() or 0) <= LATEST:  # type: ignore[operator]
         return times
     return pl.select(pl.when(instants.is_between(EARLIEST, LATEST)).then(times)).to_series()
 

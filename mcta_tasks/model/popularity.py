@@ -3,13 +3,14 @@
 import numpy as np
 
 from mcta_tasks.model.arrays import Array
-from mcta_tasks.model.history import DAYS, FIRST_AGE, PLAYS, PLAYS_3, PLAYS_14
+from mcta_tasks.model.history import DAYS, FIRST_AGE, LAST_AGE, NEVER, PLAYS, PLAYS_3, PLAYS_14
 from mcta_tasks.model.kernels import kernel
 from mcta_tasks.model.scores import REJECTED, Pairs
 from mcta_tasks.tables import TALLIED
 
-# Newcomers and arrivals played it for the first time of late. Its age is the days since anyone first did.
-LISTENERS, ALL_PLAYS, REPEATERS, NEWCOMERS, ARRIVALS, TREND, SURGE, AGE = range(len(TALLIED))
+# Newcomers and arrivals played it for the first time of late. Its age is the days since anyone first did,
+# and `latest` is NEVER less the days since anyone last did. Those two are maxima, and the others sums.
+LISTENERS, ALL_PLAYS, REPEATERS, NEWCOMERS, ARRIVALS, TREND, SURGE, AGE, LATEST = range(len(TALLIED))
 # Tallies are whole numbers of these parts, so that their sum does not depend on the chunks.
 PARTS = 1 << 24
 NEWCOMER_DAYS = 14
@@ -33,4 +34,5 @@ def tally(pairs: Pairs, history: Array, voter: Array, tracks: int) -> Array:
                 tallies[m, TREND] += 1 + int(PARTS * min(1.0, history[row, PLAYS_14]))
                 tallies[m, SURGE] += int(PARTS * min(1.0, history[row, PLAYS_3]))
                 tallies[m, AGE] = max(tallies[m, AGE], int(PARTS * found))
+                tallies[m, LATEST] = max(tallies[m, LATEST], int(PARTS * (NEVER - history[row, LAST_AGE])))
     return tallies

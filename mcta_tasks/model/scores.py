@@ -25,6 +25,8 @@ class Pairs(NamedTuple):
     idle: Array
     """Days from the listener's last event on this track to their last event on any."""
     marks: Array
+    recording: Array
+    """Where a track has several, the one that the listener last chose; otherwise -1."""
 
 
 class Events(NamedTuple):
@@ -56,16 +58,24 @@ def in_order(starts: Array, track: Array, ms: Array, event: Array, repeat: Array
 
 
 def track_scores(
-    starts: Array, track: Array, age: Array, event: Array, tracks: int, settings: Score
+    starts: Array, recording: Array, age: Array, event: Array, track_of: Array, settings: Score
 ) -> tuple[Pairs, Events]:
     """score = WL·like/Σlike + WD·download/Σdownload + WP·plays/Σplays − rejected"""
     window = settings.window_days * DAY
     weights = np.array([settings.like, settings.download, settings.play, settings.skip], np.float64)
-    pair, *pairs = _score(starts, track, age, event, tracks, window, weights)
+    versions = np.bincount(track_of)
+    track = recording if len(versions) == len(track_of) else track_of[recording]
+    pair, *pairs = _score(starts, track, age, event, len(versions), window, weights)
+    own = np.full(len(pairs[1]), -1, np.int32)
+    if len(versions) < len(track_of):
+        chose = np.flatnonzero((versions[track] > 1) & np.isin(event, (PLAY, LIKE, DOWNLOAD)))
+        own[pairs[0][np.searchsorted(starts, chose, "right") - 1] + pair[chose]] = recording[
+            chose
+        ]  # the last stays
     recent = age <= window
     if not recent.all():
         starts, pair, age, event = starts_of(recent)[starts], pair[recent], age[recent], event[recent]
-    return Pairs(*pairs), Events(starts, pair, age.astype(np.int32), event)
+    return Pairs._make([*pairs, own]), Events(starts, pair, age.astype(np.int32), event)
 
 
 def pair_rows(pairs: Pairs, starts: Array, pair: Array) -> Array:

@@ -7,36 +7,54 @@ import polars as pl
 
 from mcta_tasks import tables
 from mcta_tasks.engine.run import Run
-from mcta_tasks.model.arrays import Ragged, column, starts_of
+from mcta_tasks.model.arrays import Array, Ragged, column, starts_of
 from mcta_tasks.ranking.catalogue import Catalogue
+from mcta_tasks.ranking.placing import pick
 from mcta_tasks.ranking.reasons import FIRST_PHRASE, NOTHING, phrase_texts
 from mcta_tasks.ranking.rules import allowed_tracks
 from mcta_tasks.serving import items
 from mcta_tasks.serving.contents import Contents
 from mcta_tasks.store.keys import key_of
 
-SIMILAR_TRACKS = 20
+# A request may rule most of them out.
+FEWEST_ARTIST_TRACKS = 10
 
 
 def contents_of(run: Run, key: str, report: dict[str, Any]) -> Contents:
-    settings = run.settings
-    chart = run.read(tables.CHART).with_row_index("track")
-    catalogue = Catalogue(chart, allowed_tracks(chart, settings))
-    trending = catalogue.trending[: settings.lists.length]
+    settings, chart = run.settings, run.read(tables.CATALOGUE)
+    catalogue, usual = (
+        Catalogue(chart, allowed_tracks(chart, settings)),
+        column(chart.fill_null(-1), "recording"),
+    )
+    trending, popular = (
+        _trending(catalogue, settings.lists.artist_cap, settings.lists.length),
+        FIRST_PHRASE["trending"],
+    )
     trend = column(chart, "trend")[trending]
-    shares, popular = trend / trend.max(initial=1e-30), FIRST_PHRASE["trending"]
+    shares = np.minimum.accumulate(trend / trend.max(initial=1e-30))
+    # A work goes by its first track.
+    work = pl.when(pl.col("work").is_duplicated()).then(pl.min("index").over("work"))
+    recordings = run.read(tables.RECORDINGS)
+    recordings = recordings.hstack(chart.with_row_index().select("performer", work=work)[recordings["track"]])
+    similar = run.read(tables.SIMILAR_ARTISTS).filter(pl.col("cosine") > 0)
     return Contents(
         as_of=run.as_of,
         run=key,
         settings=shaping_key(run),
         report=report,
-        lists=(run.read(tables.LISTS, chunk) for chunk in range(run.chunks)),
-        tracks=chart.select("track", "track_id", "title", "artist"),
-        phrases=phrase_texts(np.union1d(run.read(tables.PHRASES)["phrase"], [NOTHING, popular]), chart),
-        trending=items.pack(trending, popular, NOTHING, shares).tobytes(),
-        similar_tracks=_similar_tracks(run, pl.Series(catalogue.allowed)),
-        similar_artists=run.read(tables.SIMILAR_ARTISTS),
-        artist_tracks=_artist_tracks(chart.filter(catalogue.allowed), settings.artists.tracks),
+        chunks=((run.read(tables.LISTS, n), run.read(tables.PROFILES, n)) for n in range(run.chunks)),
+        recordings=recordings.with_columns(pl.col("available") | (not settings.lists.drop_unavailable)),
+        phrases=phrase_texts(
+            np.union1d(run.read(tables.PHRASES)["phrase"], [NOTHING, popular, popular + 1]), chart
+        ),
+        trending=items.pack(
+            usual[trending], popular + catalogue.dormant[trending], NOTHING, shares
+        ).tobytes(),
+        similar_tracks=_similar_tracks(run, catalogue.allowed, usual),
+        similar_artists=similar.with_columns(rank=pl.int_range(1, pl.len() + 1).over("artist")),
+        artist_tracks=_artist_tracks(
+            chart.filter(catalogue.allowed), max(FEWEST_ARTIST_TRACKS, settings.artists.tracks)
+        ),
     )
 
 
@@ -46,20 +64,43 @@ def shaping_key(run: Run) -> str:
     return key_of(run.settings.flat(sorted(names)))
 
 
-def _similar_tracks(run: Run, allowed: pl.Series) -> pl.DataFrame:
+def _trending(catalogue: Catalogue, cap: int, length: int) -> Array:
+    """Spaced as a list is, and then the rest of the top, for requests that rule most of it out."""
+    top = catalogue.popular[: items.MAX_ITEMS]
+    keys = np.column_stack(
+        [
+            (catalogue.artist[top] + 1) * bool(cap),
+            (catalogue.work[top] + catalogue.artists + 2) * (catalogue.work[top] >= 0),
+        ]
+    )
+    order = Ragged(starts_of([len(top)]), np.arange(len(top)))
+    rows = pick(order, np.ones(len(top), bool), keys.astype(np.int32).ravel(), np.array([cap, 1]), length)[
+        0
+    ].values
+    return top[np.concatenate([rows, np.delete(order.values, rows)]) if len(rows) == length else rows]
+
+
+def _similar_tracks(run: Run, allowed: Array, usual: Array) -> pl.DataFrame:
+    """Weights are shares of the nearest's, which stay the same while neither track is played."""
     links = run.read(tables.NEIGHBOURS)
-    links = links.filter(allowed.gather(links["neighbour"]))
-    links = links.filter(pl.int_range(pl.len()).over("track") < SIMILAR_TRACKS)
-    track, sizes = np.unique(column(links, "track"), return_counts=True)
-    near = items.pack(column(links, "neighbour"), NOTHING, NOTHING, column(links, "weight"))
-    return pl.DataFrame({"track": track.astype(np.uint32), "items": Ragged(starts_of(sizes), near).packed()})
+    links = links.filter(allowed[column(links, "neighbour")])
+    sizes, weight = links["track"].rle().struct.unnest(), column(links, "weight")
+    starts = starts_of(sizes["len"])
+    near = items.pack(
+        usual[column(links, "neighbour")],
+        NOTHING,
+        NOTHING,
+        (weight / weight[starts[:-1]].repeat(sizes["len"])).round(2),
+    )
+    return pl.DataFrame({"track": sizes["value"], "items": Ragged(starts, near).packed()})
 
 
 def _artist_tracks(chart: pl.DataFrame, most: int) -> pl.DataFrame:
     """Each artist's tracks with most listeners."""
-    return (
-        chart.filter(pl.col("artist").is_not_null(), pl.col("listeners") > 0)
-        .sort("artist", -pl.col("listeners"), "track")
-        .select("artist", pl.int_range(1, pl.len() + 1).over("artist").alias("rank"), "track")
-        .filter(pl.col("rank") <= most)
+    heard = chart.filter(pl.col("performer").is_not_null(), pl.col("listeners") > 0)
+    ranked = heard.select("listeners", "recording", artist="performer").sort(
+        -pl.col("listeners"), "recording"
+    )
+    return ranked.with_columns(rank=pl.int_range(1, pl.len() + 1).over("artist")).filter(
+        pl.col("rank") <= most
     )

@@ -11,7 +11,7 @@ from mcta_tasks.engine.inputs import Inputs
 from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.saved_runs import load
 from mcta_tasks.errors import MctaError, NoSuchRun
-from mcta_tasks.model.arrays import Ragged
+from mcta_tasks.model.arrays import Array, Ragged
 from mcta_tasks.model.points import fade_rate
 from mcta_tasks.model.sampling import listener_hashes
 from mcta_tasks.model.scores import REJECTED
@@ -26,7 +26,7 @@ from mcta_tasks.serving.database import Database, NothingPublished
 from mcta_tasks.serving.versions import current_version
 from mcta_tasks.settings import Settings
 from mcta_tasks.steps import STEPS
-from mcta_tasks.steps.batches import read_knowledge, read_listeners
+from mcta_tasks.steps.batches import read_catalogue, read_knowledge, read_listeners
 
 
 def current_run(settings: Settings) -> Run:
@@ -52,17 +52,21 @@ def explain(settings: Settings, user_id: str, track_id: str | None) -> dict[str,
     given = Inputs(run.job_of(tables.LISTS))
     listener, knowledge = (
         read_listeners(given, chunk).between(user, user + 1),
-        read_knowledge(given, run.settings),
+        read_knowledge(given, read_catalogue(given)),
     )
     batch, chart = Batch(listener, knowledge, run.settings), knowledge.catalogue.chart
     explanation = {"user_id": user_id, "as_of": run.as_of, "points": _points(batch)}
     if track_id is None:
         return explanation
-    track = chart["track_id"].index_of(track_id)
-    if track is None:
+    recordings = run.read(tables.RECORDINGS)
+    if (row := recordings["track_id"].index_of(track_id)) is None:
         raise MctaError(f"Nobody played the track {track_id!r} before {run.as_of}. Give a track's id.")
-    places = _places(run.read(tables.LISTS, chunk).filter(user_id=user_id), track, chart)
-    named = chart.select("track_id", "title", "artist").row(track, named=True)
+    track, named = (
+        recordings["track"][row],
+        recordings.select("track_id", "title", "artist").row(row, named=True),
+    )
+    versions = (recordings["track"] == track).arg_true().to_numpy()
+    places = _places(run.read(tables.LISTS, chunk).filter(user_id=user_id), versions, chart)
     return explanation | {"track": named | {"lists": places} | _score(run, batch, track)}
 
 
@@ -80,12 +84,14 @@ def _points(batch: Batch) -> list[dict[str, Any]]:
     )[np.argsort(-log_score, kind="stable")].to_dicts()
 
 
-def _places(lists: pl.DataFrame, track: int, chart: pl.DataFrame) -> list[dict[str, Any]]:
+def _places(lists: pl.DataFrame, versions: Array, chart: pl.DataFrame) -> list[dict[str, Any]]:
     starts, shown = Ragged.unpacked(lists["items"], np.dtype(items.FIELDS))
     places = []
-    for row in np.flatnonzero(shown["track"] == track):
+    for row in np.flatnonzero(np.isin(shown["track"], versions)):
         owner = int(np.searchsorted(starts, row, "right")) - 1
-        reason = "".join(phrase_texts(np.array([shown["reason"][row], shown["also"][row]]), chart)["text"])
+        reason = "".join(
+            phrase_texts(shown[part][[row]], chart)["text"].item() for part in ("reason", "also")
+        )
         places.append({"list": lists["list"][owner], "rank": int(row - starts[owner]) + 1, "reason": reason})
     return places
 
@@ -97,7 +103,11 @@ def _score(run: Run, batch: Batch, track: int) -> dict[str, Any]:
         return {"score": None, "parts": {}, "note": "They rejected this track."}
     if not len(rows):
         allowed = batch.knowledge.catalogue.allowed[track]
-        note = "No source put it forward to be ranked." if allowed else "It is marked as unavailable."
+        note = (
+            "No source put it forward to be ranked."
+            if allowed
+            else "It is unavailable, not yet released, or has a label that is left out."
+        )
         return {"score": None, "parts": {}, "note": note}
     score = float(scores[rows[0]])
     if run.settings.ranker.method == "cascade":

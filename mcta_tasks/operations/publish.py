@@ -1,6 +1,7 @@
 """From logs to a served version: build, load aside, judge, move the pointer, prune."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
@@ -13,8 +14,7 @@ from mcta_tasks.engine.reservations import release, reserve
 from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.saved_runs import save
 from mcta_tasks.engine.start import start_run
-from mcta_tasks.errors import Held, MctaError
-from mcta_tasks.gates.figures import figures_of
+from mcta_tasks.errors import GateFailed, Held, MctaError
 from mcta_tasks.gates.judge import build, failures_in
 from mcta_tasks.gates.last_day import FEWEST_LISTENERS
 from mcta_tasks.operations.contents import contents_of, shaping_key
@@ -22,6 +22,7 @@ from mcta_tasks.operations.erasure import enforce
 from mcta_tasks.operations.pruning import prune
 from mcta_tasks.operations.report import recording_failure, report_of, warnings_in
 from mcta_tasks.operations.review import review
+from mcta_tasks.operations.tracks_gate import describe_tracks, settle_rights
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.staging import stage
 from mcta_tasks.serving.versions import (
@@ -81,13 +82,18 @@ def publish(run: Run) -> Published:
         run.as_of, run.contents, shaping_key(run), settings.exclude.accounts, code_stamp("mcta_tasks.steps")
     )
     key = key_of([run.job(name).key for name in STEPS], settings.artists.tracks, run.erasures)
-    build(run, *STEPS)
-    chart = figures_of(run.job("chart"))["chart"]
-    report: dict[str, Any] = report_of(run) | {
-        "inputs": inputs,
-        "days": {str(day): run.digests[str(day)] for day in run.days},
-        "catalogue": {"in_the_tracks_file": chart["listed"], "with_availability": chart["with_availability"]},
-    }
+    build_or_settle(run, *STEPS)
+    rules = settings.lists.model_dump(include={"length", "artist_cap", "for_you_artist_cap"})
+    report: dict[str, Any] = (
+        report_of(run)
+        | describe_tracks(run)
+        | {
+            "inputs": inputs,
+            "days": {str(day): run.digests[str(day)] for day in run.days},
+            "rules": rules | {"artist_tracks": settings.artists.tracks},
+        }
+    )
+    report["gates"] += settle_rights(db, run, report)
     undone = [v for v in list_versions(db) if v.state == "rolled_back" and v.as_of == run.as_of]
     version = next((v for v in undone if v.report.get("inputs", inputs) == inputs), None)
     version = version or find_version(db, key) or stage(db, contents_of(run, key, report), forgotten)
@@ -110,6 +116,16 @@ def publish(run: Run) -> Published:
     )
 
 
+def build_or_settle(run: Run, *steps: str) -> None:
+    """Music that was withdrawn must not wait for the logs to be mended."""
+    try:
+        build(run, *steps)
+    except GateFailed:
+        with suppress(MctaError):
+            settle_rights(Database(run.settings.database_url), run, describe_tracks(run))
+        raise
+
+
 def _judge_and_serve(
     db: Database, run: Run, version: Version, report: dict[str, Any]
 ) -> tuple[Move, list[str]]:
@@ -117,7 +133,7 @@ def _judge_and_serve(
     current, gates = current_version(db), report["gates"]
     displaces = not version.current and (not current or current.as_of <= version.as_of)
     if version.state in ("staged", "held") or (version.state == "published" and displaces):
-        gates = gates + review(db, run, version, report)
+        gates = gates + review(db, run, version)
         update_report(db, version, report | {"gates": gates})
         if failures := failures_in(gates):
             hold_back(db, version, failures)

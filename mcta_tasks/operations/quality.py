@@ -45,8 +45,10 @@ def score_version(db: Database, run: Run, version: Version, sample: Sample) -> l
     fillers = new_popular.with_columns(weight=-1 / pl.col("weight"))  # below every track of their own
     history = pl.concat([counting.faded(heard.filter(is_hit), rivals.history_half_life), fillers])
     served = sample_lists(db, version, sample.user_ids[active["user"]]).with_columns(
-        user=_numbered("user_id", sample.user_ids, pl.Int64),
-        track=_numbered("track_id", run.read(tables.TRACK_IDS)["track_id"], pl.Int32),
+        user=pl.col("user_id").replace_strict(
+            sample.user_ids, np.arange(len(sample.user_ids)), return_dtype=pl.Int64
+        ),
+        track=pl.col("track_id").replace_strict(*run.read(tables.TRACK_IDS), default=-1),
     )
     tasks = {
         "all": (later, served.filter(list="for_you"), _ranked(history), _ranked(trending)),
@@ -60,10 +62,6 @@ def score_version(db: Database, run: Run, version: Version, sample: Sample) -> l
             ):
                 scores.append(Quality(version.as_of, model, task, float(ndcg.mean()), len(ndcg)))
     return scores
-
-
-def _numbered(name: str, ids: pl.Series, kind: type[pl.DataType]) -> pl.Expr:
-    return pl.col(name).replace_strict(ids, np.arange(len(ids)), default=-1, return_dtype=kind)
 
 
 def _ranked(weights: pl.DataFrame) -> pl.DataFrame:

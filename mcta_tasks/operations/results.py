@@ -1,18 +1,20 @@
 """What a run read and made, with text ids."""
 
 from dataclasses import replace
-from datetime import date
+from datetime import UTC, date, datetime
 
 import numpy as np
 import polars as pl
 
 from mcta_tasks import tables
+from mcta_tasks.engine.heard import read_heard
 from mcta_tasks.engine.inputs import read_log
 from mcta_tasks.engine.packed_logs import as_frame, track_numbers
 from mcta_tasks.engine.parsed_files import read_names
 from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.step import Scope
 from mcta_tasks.model.arrays import Ragged, owners_of
+from mcta_tasks.model.songs import named_songs
 from mcta_tasks.serving import items
 
 
@@ -27,7 +29,7 @@ def read_events(run: Run) -> pl.DataFrame:
 
 
 def read_lists(run: Run, top: int) -> pl.DataFrame:
-    track_ids = run.read(tables.TRACK_IDS)["track_id"]
+    track_ids = run.read(tables.RECORDINGS)["track_id"]
     chunks = (flatten(run.read(tables.LISTS, chunk), track_ids, top) for chunk in range(run.chunks))
     return pl.concat(chunks).sort("user_id", "list", "rank")
 
@@ -43,8 +45,12 @@ def flatten(lists: pl.DataFrame, track_ids: pl.Series, top: int) -> pl.DataFrame
     )
 
 
-def read_catalogue(run: Run) -> pl.DataFrame:
-    return run.read(tables.CHART, columns=list(tables.TRACKS.schema))
+def read_songs(run: Run) -> pl.DataFrame:
+    """Each recording in the run's files: its track_id, its song's id, and that one's artist and labels."""
+    recordings = named_songs(read_heard(run.store, run.heard, datetime.max.replace(tzinfo=UTC)))
+    return recordings.select(
+        "track_id", "labels", artist="performer", song=recordings["track_id"][recordings["song"]]
+    )
 
 
 def read_similar_artists(run: Run) -> pl.DataFrame:

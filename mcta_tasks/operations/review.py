@@ -2,7 +2,6 @@
 
 from datetime import date, timedelta
 from statistics import median
-from typing import Any
 
 import polars as pl
 
@@ -13,7 +12,7 @@ from mcta_tasks.operations.oddness import oddness
 from mcta_tasks.operations.quality import K, score_version
 from mcta_tasks.operations.sample import sample_of
 from mcta_tasks.serving.database import Database
-from mcta_tasks.serving.frames import count_listeners, count_names, sample_lists
+from mcta_tasks.serving.frames import count_listeners, sample_lists
 from mcta_tasks.serving.history import quality_series, record_quality
 from mcta_tasks.serving.versions import Version, list_versions
 
@@ -21,10 +20,10 @@ WEEK = timedelta(7)
 COMPARED_LISTENERS = 500
 FEWEST_SCORED_DAYS, FEWEST_SCORED_LISTENERS = 3, 50
 FEWEST_LOST_LISTENERS = 5
-COMPARISONS = ("listeners_ratio", "coverage_ratio", "changed_share", "catalogue_ratio")
+COMPARISONS = ("listeners_ratio", "coverage_ratio", "changed_share")
 
 
-def review(db: Database, run: Run, version: Version, report: dict[str, Any]) -> list[Verdict]:
+def review(db: Database, run: Run, version: Version) -> list[Verdict]:
     """It also adds the nearest earlier day to the quality series."""
     published = [v for v in list_versions(db) if v.state == "published" and v.as_of <= version.as_of]
     # A version older than the current one replaces only the one that is read for its date.
@@ -35,10 +34,6 @@ def review(db: Database, run: Run, version: Version, report: dict[str, Any]) -> 
     figures: Figures = {"earlier_versions": int(bool(peer)), **dict.fromkeys(COMPARISONS)}
     if peer:
         figures |= _compare(db, peer, version, sample.user_ids.head(COMPARED_LISTENERS))
-        figures |= _compare_catalogues(
-            count_names(db, peer) | peer.report.get("catalogue", {}),
-            count_names(db, version) | report["catalogue"],
-        )
     figures |= oddness(sample.events, run.as_of, _unseen_days(run, peer))
     figures["quality_ratio"] = _quality_ratio(db, version, published)
     return judge(run, "publish", f"{RUNS}/{run.id}", {"version": figures})
@@ -65,14 +60,6 @@ def _compare(db: Database, peer: Version, version: Version, user_ids: pl.Series)
         "coverage_ratio": ratio(covered[0], covered[1], enough),
         "changed_share": ratio(len(gone), len(old), enough),
     }
-
-
-def _compare_catalogues(old: dict[str, int], new: dict[str, int]) -> Figures:
-    """A count that fell only because fewer tracks were heard is no loss."""
-    fewer = min(1, new["tracks"] / old["tracks"])
-    kept = [(min(1, new[name] / (fewer * count)), name) for name, count in old.items() if count]
-    share, name = min(kept)
-    return {"catalogue_ratio": round(share, 4), "catalogue_loss": name.replace("_", " ")}
 
 
 def _quality_ratio(db: Database, version: Version, published: list[Version]) -> float | None:

@@ -27,7 +27,7 @@ from mcta_tasks.engine.repair import repairing
 from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.saved_runs import is_whole, load, resume
 from mcta_tasks.errors import Damaged, MctaError, Unavailable
-from mcta_tasks.gates.judge import build, check
+from mcta_tasks.gates.judge import check
 from mcta_tasks.gates.suites import waivers_of
 from mcta_tasks.operations import publish as publishing
 from mcta_tasks.operations.report import NO_REPORT, recording_failure, warnings_in
@@ -77,7 +77,7 @@ def part(settings: Settings, run_id: str, step: str, numbers: Sequence[int]) -> 
 
 def finish(settings: Settings, run_id: str, step: str) -> dict[str, Any]:
     def make(run: Run) -> dict[str, Any]:
-        build(run, step)
+        publishing.build_or_settle(run, step)
         return {"warnings": warnings_in(check(run.job(step)))}
 
     return _resuming(settings, run_id, make)

@@ -51,6 +51,9 @@ class Reason(NamedTuple):
 class Source:
     propose: Callable[[Batch], Proposal]
     phrases: tuple[str, ...]
+    """Each may be several with `|` between them: the first whose names are known, and may be
+    shown, is used.
+    """
     reason: Callable[[Batch, Candidates], Reason] = lambda batch, shown: Reason()
     """For those of its candidates that a list shows."""
 
@@ -79,12 +82,12 @@ class Limit(NamedTuple):
     key: Array
     """A number for each candidate, or -1 for one that is not limited."""
     most: int
-    """How many of ten may share a key."""
+    """How many of any ten in a row may share a key."""
 
 
 @dataclass(frozen=True)
 class Rule:
-    """It has one or more of these. A list is named `for_you`, `discover` or `mix`."""
+    """It has one or more of these. It is told a list's name, which for any mix is `mix`."""
 
     allows: Callable[[pl.DataFrame, Settings], Array | bool] | None = None
     """Which tracks of the chart any list may hold."""

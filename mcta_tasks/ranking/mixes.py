@@ -15,9 +15,10 @@ from mcta_tasks.model.scores import Pairs
 from mcta_tasks.model.together import Neighbours
 from mcta_tasks.ranking.batch import Batch
 from mcta_tasks.ranking.candidates import Candidates
-from mcta_tasks.ranking.placing import SPAN, Ranked
+from mcta_tasks.ranking.placing import Ranked
 from mcta_tasks.ranking.sources import number_of
 from mcta_tasks.ranking.tastes import Tastes, leading_tracks, names_of
+from mcta_tasks.spacing import SPAN
 
 HISTORY, TOGETHER, CASCADE = map(number_of, ("history", "together", "cascade"))
 SHORTEST_MIX = 10

@@ -26,7 +26,13 @@ FLOOR = 1e-4
 BLEND = {
     "familiar": {"days_14": 0.05, "days_90": 0.02, "plays_14": 0.02, "around_days_14": 0.02, "saved": 0.01},
     # Trees cannot foresee a release that everyone rushes to, if they have seen none. `arrivals` can.
-    "new": {"together_overall": 0.5, "arrivals": 0.1, "artist_played_14": 0.002, "cascade": 0.0005},
+    "new": {
+        "together_overall": 0.5,
+        "arrivals": 0.1,
+        "artist_played_14": 0.002,
+        "cascade": 0.0005,
+        "release": 0.05,
+    },
 }
 BOOSTING = {
     "objective": "binary",

@@ -31,15 +31,25 @@ def reasons_of(batch: Batch, shown: Candidates) -> tuple[Array, Array]:
 
 
 def phrase_texts(phrases: Array, chart: pl.DataFrame) -> pl.DataFrame:
+    """Each phrase's text; and if that `names` a track, the track and what to say `otherwise`."""
     subject, kind = np.divmod(phrases, len(PHRASES))
-    title = pl.coalesce(pl.format("“{}”", "title"), pl.format("track {}", "track_id"))
-    parts = chart.select("track_id", "title", "artist")[np.minimum(subject, len(chart) - 1)].select(
-        kind=pl.Series(kind),
-        times=(pl.Series(subject).cast(pl.String) + " times").replace(
-            {"1 times": "once", "2 times": "twice"}
-        ),
-        track=pl.coalesce(pl.format("{} by {}", title, "artist"), title),
-        artist=pl.coalesce("artist", title),
+    title, count = pl.format("“{}”", "title"), pl.col("subject").cast(pl.String)
+    parts = chart.select("title", "lead")[np.minimum(subject, len(chart) - 1)].with_columns(
+        phrase=phrases, subject=subject, kind=kind
     )
-    texts = (pl.when(pl.col("kind") == n).then(pl.format(text)) for n, text in enumerate(PHRASES) if text)
-    return parts.select(phrase=pl.Series(phrases), text=pl.coalesce(*texts, pl.lit("")))
+    parts = parts.with_columns(
+        times=(count + " times").replace({"1 times": "once", "2 times": "twice"}),
+        track=pl.coalesce(pl.format("{} by {}", title, "lead"), title),
+        artist="lead",
+    )
+    texts = []
+    for number, phrase in enumerate(PHRASES):
+        forms = {form: pl.format(form) if "{" in form else pl.lit(form) for form in phrase.split("|")}
+        plain = pl.coalesce(*(text for form, text in forms.items() if "{track}" not in form), pl.lit(""))
+        text = pl.coalesce(*forms.values(), pl.lit(""))
+        named = {
+            "names": pl.when(text != plain).then("subject"),
+            "otherwise": pl.when(text != plain).then(plain),
+        }
+        texts.append(parts.filter(kind=number).select("phrase", text=text, **named))
+    return pl.concat(texts)

@@ -80,12 +80,11 @@ def _leading(pairs: Pairs, points: Points, artist: Array) -> Array:
 @once
 def _names(catalogue: Catalogue) -> pl.Series:
     label = pl.col("labels").list.first().str.to_titlecase()
-    around = pl.format("Around {}", pl.coalesce("title", pl.format("track {}", "track_id")))
-    return catalogue.chart.select(pl.coalesce("artist", label, around)).to_series()
+    return catalogue.chart.select(pl.coalesce("lead", label, pl.lit("Your mix"))).to_series()
 
 
 def names_of(leading: Array, catalogue: Catalogue) -> pl.Series:
-    """Points named after their leading tracks' artists, or else a label, or else the track itself."""
+    """Points named after their leading tracks' artists, or else a label."""
     names = _names(catalogue)
     both = (names.gather(pl.Series(tracks).replace(-1, None)) for tracks in leading.T)
     return pl.select(pl.concat_str(*both, separator=" and ", ignore_nulls=True)).to_series()

@@ -12,13 +12,13 @@ from mcta_tasks.serving.database import Database
 
 class OpenConnection:
     def __init__(self, db: Database) -> None:
-        self._db, self._lock, self._identity = db, RLock(), 0
+        self._db, self.dialect, self._lock, self._identity = db, db.dialect, RLock(), 0
         self._cursor: Any = None
         self._for_driver = lru_cache(256)(lambda sql: str(text(sql).compile(db.dialect.reader)))
 
     def rows(self, sql: str, **values: Any) -> list[Any]:
         """Each statement sees what was last committed."""
-        dialect = self._db.dialect
+        dialect = self.dialect
         with self._lock:
             if self._cursor and self._identity == dialect.identity():
                 # The server may have restarted: a new connection works, or says why not.

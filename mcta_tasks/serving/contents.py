@@ -1,12 +1,14 @@
-"""What a run hands to the database."""
+"""What a run hands to the database.
+
+A `recording` is a row of `recordings`, and a `track` one of the run's songs.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import polars as pl
+import polars as pl
 
 
 @dataclass(frozen=True)
@@ -17,19 +19,21 @@ class Contents:
     settings: str
     """A key of the settings that shape the lists."""
     report: dict[str, Any]
-    """For the Runs page, as JSON. It names no listener."""
-    lists: Iterable["pl.DataFrame"]
-    """A frame for each chunk: user_id, list, items, and for a mix (else null) its name, and its taste's
-    size (tracks), share (of the listener's tracks), age (days) and fade (the exponent's growth in a day)."""
-    tracks: "pl.DataFrame"
-    """track, track_id, title, artist."""
-    phrases: "pl.DataFrame"
-    """phrase, text."""
+    """For the Runs page, as JSON. It names no listener.
+
+    Under `rules` is what the API needs of the settings.
+    """
+    chunks: Iterable[tuple[pl.DataFrame, pl.DataFrame]]
+    """The tables `lists` and `profiles`, for each chunk of listeners."""
+    recordings: pl.DataFrame
+    """track_id, title, artist, artist_id, album, isrc, track, performer, work, and the rights."""
+    phrases: pl.DataFrame
+    """phrase, text, names (a track), otherwise."""
     trending: bytes
     """The items for an unknown listener."""
-    similar_tracks: "pl.DataFrame"
+    similar_tracks: pl.DataFrame
     """track, items."""
-    similar_artists: "pl.DataFrame"
+    similar_artists: pl.DataFrame
     """artist, rank, neighbour, cosine."""
-    artist_tracks: "pl.DataFrame"
-    """artist, rank, track."""
+    artist_tracks: pl.DataFrame
+    """artist, rank, recording."""

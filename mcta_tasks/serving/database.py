@@ -12,7 +12,7 @@ from mcta_tasks.errors import MctaError, Unavailable
 from mcta_tasks.serving.postgresql import Postgresql
 from mcta_tasks.serving.sqlite import Sqlite
 
-FORMAT = 1
+FORMAT = 2
 WAIT_SECONDS = 600
 """How long a writer waits for another."""
 

@@ -12,9 +12,11 @@ import polars as pl
 from sqlalchemy import Connection, bindparam, text
 
 from mcta_tasks.errors import MctaError
+from mcta_tasks.serving.choosing import ANYONE, Audience
 from mcta_tasks.serving.database import Database, query
-from mcta_tasks.serving.items import FIELDS, FULL_SCORE
+from mcta_tasks.serving.items import FIELDS, FULL_SCORE, MAX_ITEMS
 from mcta_tasks.serving.reading import Reader
+from mcta_tasks.serving.snapshot import LIVE, RECORDINGS, Recording, Snapshot
 from mcta_tasks.serving.versions import Version
 
 LISTENERS_AT_ONCE = 2000
@@ -25,8 +27,14 @@ LISTS = """SELECT u.user_id, l.list, l.items FROM mcta_listeners u CROSS JOIN mc
 def sample_lists(db: Database, version: Version, user_ids: Iterable[str]) -> pl.DataFrame:
     """user_id, list, rank and track_id, as the run made them: blocked tracks are not left out."""
     with db.reading() as connection:
-        tracks = _coded(connection, "mcta_tracks", version.number, "track", "track_id")
         items = pl.concat(_unpacked(db, connection, version.number, sorted(set(user_ids))))
+        codes = items["track"].unique().to_numpy().astype("<u4")
+        select = f"SELECT code, track_id FROM mcta_recordings WHERE {LIVE} AND code {db.dialect.AMONG}"
+        batches = (codes[at : at + MAX_ITEMS].tobytes() for at in range(0, len(codes), MAX_ITEMS))
+        rows = [
+            row for batch in batches for row in query(connection, select, version=version.number, codes=batch)
+        ]
+    tracks = _coded(rows, "track", track_id=pl.String)
     return _ranked(items, tracks).select("user_id", "list", "rank", "track_id")
 
 
@@ -38,13 +46,9 @@ def count_listeners(db: Database, old: Version, new: Version) -> tuple[int, int]
     return before, kept
 
 
-def count_names(db: Database, version: Version) -> dict[str, int]:
-    counts = """SELECT count(*) AS tracks, count(title) AS with_a_title, count(artist) AS with_an_artist
-        FROM mcta_tracks WHERE version = :version"""
-    return db.rows(counts, version=version.number)[0]._asdict()
-
-
-def export_lists(db: Database, path: Path, as_of: date | None = None, name: str | None = None) -> int:
+def export_lists(
+    db: Database, path: Path, as_of: date | None = None, name: str | None = None, audience: Audience = ANYONE
+) -> int:
     """Write what the view shows, with titles and artists, and count the rows. The file appears whole."""
     write = {".parquet": _write_parquet, ".csv": _write_csv}.get(path.suffix.lower())
     if not write:
@@ -55,7 +59,7 @@ def export_lists(db: Database, path: Path, as_of: date | None = None, name: str 
         served = reader.snapshot(as_of)
     with db.reading() as connection, TemporaryDirectory(dir=path.parent, prefix=".mcta-") as folder:
         draft = Path(folder, path.name)
-        rows = sum(write(_served_rows(db, connection, served.version, served.as_of, name), draft))
+        rows = sum(write(_served_rows(db, connection, served, name, audience), draft))
         if name and not rows:
             raise MctaError(f"No listener has a list {name!r}. Try for_you, discover or mix_1.")
         draft.replace(path)
@@ -63,13 +67,31 @@ def export_lists(db: Database, path: Path, as_of: date | None = None, name: str 
 
 
 def _served_rows(
-    db: Database, connection: Connection, version: int, as_of: date, name: str | None
+    db: Database, connection: Connection, served: Snapshot, name: str | None, audience: Audience
 ) -> Iterator[pl.DataFrame]:
-    blocked = [track for (track,) in query(connection, "SELECT track_id FROM mcta_blocked")]
-    tracks = _coded(connection, "mcta_tracks", version, "track", "track_id", "title", "artist")
-    tracks = tracks.filter(~pl.col("track_id").is_in(blocked))
-    phrases = _coded(connection, "mcta_phrases", version, "phrase", "text")
+    version, as_of, texts = (
+        served.version,
+        served.as_of,
+        dict.fromkeys(("track_id", "title", "artist"), pl.String),
+    )
+    rows = query(connection, f"{served.prefix} {RECORDINGS} TRUE", version=version, released=served.released)
+    tracks = _coded(
+        [(*row[:5], not audience.may_hear(Recording(*row))) for row in rows],
+        "track",
+        **texts,
+        song=pl.Binary,
+        withheld=pl.Boolean,
+    )
+    rows = query(
+        connection,
+        f"{served.prefix} SELECT code, text, names, otherwise FROM mcta_reasons WHERE version = :version",
+        version=version,
+    )
+    unnamed = pl.col("names").is_in(tracks.filter("withheld")["song"].implode())
+    phrases = _coded(rows, "phrase", text=pl.String, names=pl.Binary, otherwise=pl.String)
+    phrases = phrases.select("phrase", pl.when(unnamed).then("otherwise").otherwise("text"))
     reason, also = (pl.col(part).replace_strict(*phrases) for part in ("reason", "also"))
+    tracks = tracks.filter(~pl.col("withheld"))
     users = query(connection, f"SELECT user_id FROM mcta_listeners WHERE version = {version} ORDER BY 1")
     for items in _unpacked(db, connection, version, [user for (user,) in users]):
         yield _ranked(items.filter(list=name) if name else items, tracks).select(
@@ -102,9 +124,8 @@ def _write_csv(frames: Iterator[pl.DataFrame], path: Path) -> Iterator[int]:
             yield len(frame)
 
 
-def _coded(connection: Connection, table: str, version: int, key: str, *columns: str) -> pl.DataFrame:
-    rows = query(connection, f"SELECT code, {', '.join(columns)} FROM {table} WHERE version = {version}")
-    frame = _frame(rows, {key: pl.Binary} | dict.fromkeys(columns, pl.String))
+def _coded(rows: Sequence[Sequence[Any]], key: str, **columns: Any) -> pl.DataFrame:
+    frame = _frame(rows, {key: pl.Binary} | columns)
     return frame.with_columns(pl.col(key).bin.reinterpret(dtype=pl.UInt32, endianness="little"))
 
 

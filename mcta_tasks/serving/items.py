@@ -22,3 +22,7 @@ def pack(track: Any, reason: Any, also: Any, score: Any) -> Any:
     items["track"], items["reason"], items["also"] = track, reason, also
     items["score"] = score * FULL_SCORE + 0.5
     return items
+
+
+def codes_in(packed: bytes) -> list[bytes]:
+    return [packed[at : at + 4] for at in range(0, len(packed), 4)]

@@ -1,23 +1,16 @@
 """Similar artists, similar tracks, and a list made on the spot from a few tracks just played."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from unicodedata import normalize
 
-from mcta_tasks.serving.items import MAX_ITEMS
+from mcta_tasks.serving import widening
+from mcta_tasks.serving.choosing import ANYONE, Audience, Item, choose, items_of
 from mcta_tasks.serving.reading import Listing, NotFound
-from mcta_tasks.serving.snapshot import Item, Snapshot
+from mcta_tasks.serving.snapshot import LIVE, Snapshot
+from mcta_tasks.spacing import SPAN
 
-UNBLOCKED = "t.track_id NOT IN (SELECT track_id FROM mcta_blocked)"
-NEAREST_ARTISTS = f"""SELECT s.neighbour, s.cosine, t.track_id, t.title
-    FROM mcta_similar_artists s
-    LEFT JOIN mcta_artist_tracks a ON a.version = s.version AND a.artist = s.neighbour
-    LEFT JOIN mcta_tracks t ON t.version = a.version AND t.code = a.code AND {UNBLOCKED}
-    WHERE s.version = :version AND s.artist = :artist AND s.rank <= :n ORDER BY s.rank, a.rank"""
-NEAREST_TRACKS = f"""SELECT coalesce(t.title, t.track_id), s.items FROM mcta_tracks t
-    LEFT JOIN mcta_similar_tracks s ON s.version = t.version AND s.code = t.code
-    WHERE t.version = :version AND t.track_id = :track AND {UNBLOCKED}"""
 EARLIER_PLAY = 0.8
 """What a track just played counts for, beside the one played after it."""
 
@@ -69,50 +62,52 @@ def find_artist(name: str, artists: Sequence[str]) -> str:
 
 
 def artist_names(snapshot: Snapshot) -> list[str]:
-    names = "SELECT artist FROM mcta_similar_artists WHERE version = :version AND rank = 1 ORDER BY 1"
+    names = f"SELECT artist FROM mcta_near_artists WHERE {LIVE} AND rank = 1 ORDER BY 1"
     return [artist for (artist,) in snapshot.rows(names)]
 
 
-def nearest_artists(snapshot: Snapshot, artist: str, n: int) -> SimilarArtists:
-    if not (rows := snapshot.rows(NEAREST_ARTISTS, artist=artist, n=n)):
+def nearest_artists(snapshot: Snapshot, artist: str, n: int, audience: Audience = ANYONE) -> SimilarArtists:
+    if not (rows := snapshot.rows(widening.NEAREST_ARTISTS, artist=artist, n=n)):
         if not (names := artist_names(snapshot)):
             raise NotFound(
                 "No similar artists are published. Name the tracks' artists with: mcta run --tracks"
             )
         artist = find_artist(artist, names)
-        rows = snapshot.rows(NEAREST_ARTISTS, artist=artist, n=n)
+        rows = snapshot.rows(widening.NEAREST_ARTISTS, artist=artist, n=n)
     neighbours: dict[str, Neighbour] = {}
-    for name, cosine, track_id, title in rows:
-        neighbour = neighbours.setdefault(name, Neighbour(name, cosine, []))
-        if track_id is not None:
-            neighbour.tracks.append(Track(track_id, title))
+    snapshot.learn_songs(code for *_, code in rows if code)
+    for name, cosine, code in rows:
+        tracks = neighbours.setdefault(name, Neighbour(name, cosine, [])).tracks
+        recording = code and audience.version_of(snapshot, snapshot.recordings[code])
+        if recording and len(tracks) < snapshot.rules["artist_tracks"]:
+            tracks.append(Track(recording.track_id, recording.title))
     return SimilarArtists(artist, list(neighbours.values()))
 
 
-def nearest_tracks(snapshot: Snapshot, track_id: str, n: int) -> list[Item]:
-    for title, packed in snapshot.rows(NEAREST_TRACKS, track=track_id):
-        return [item | {"reason": f"Similar to {title}"} for item in snapshot.items(packed or b"", n)]
-    raise NotFound(f"There is no track {track_id!r} in the current version, or it is blocked.")
+def nearest_tracks(snapshot: Snapshot, track_id: str, n: int, audience: Audience = ANYONE) -> list[Item]:
+    """Where the rules leave fewer than ten of its neighbours, it looks further."""
+    if not (seed := snapshot.find(track_id)) or seed.withheld:
+        raise NotFound(f"There is no track {track_id!r} in the current version, or it is blocked.")
+    cap, nearest = (
+        snapshot.rules["artist_cap"],
+        widening.near(snapshot, {seed.song: 1}, audience, "Similar to {}"),
+    )
+    picks, stored = choose([nearest], n, cap), len(snapshot.near([seed.song])[0])
+    if len(picks) < min(n, SPAN, stored):
+        stages = chain(
+            [picks, nearest],
+            widening.further(snapshot, [seed], audience),
+            widening.trending(snapshot, audience),
+        )
+        picks = choose(stages, min(n, SPAN), cap, [seed.song])
+    return items_of(picks)
 
 
-def after_playing(snapshot: Snapshot, played: Sequence[str], n: int) -> Listing:
+def after_playing(snapshot: Snapshot, played: Sequence[str], n: int, audience: Audience = ANYONE) -> Listing:
     """The neighbours of these tracks, oldest play first, filled up with what is trending."""
-    pulls: defaultdict[str, list[tuple[float, str]]] = defaultdict(list)
-    found: dict[str, Item] = {}
-    for plays_ago, track_id in enumerate(dict.fromkeys(reversed(played))):
-        for title, packed in snapshot.rows(NEAREST_TRACKS, track=track_id):
-            for item in snapshot.items(packed or b"", MAX_ITEMS):
-                pulls[item["track_id"]].append((item["score"] * EARLIER_PLAY**plays_ago, title))
-                found[item["track_id"]] = item
-    totals = {track: sum(pull for pull, _ in pulls[track]) for track in pulls.keys() - set(played)}
-    best = max(totals.values(), default=0) or 1
-    items = [
-        found[t]
-        | {"score": round(totals[t] / best, 5), "reason": f"Because you just played {max(pulls[t])[1]}"}
-        for t in sorted(totals, key=lambda track: (-totals[track], track))
-    ]
-    taken = {*totals, *played}
-    items += [item | {"score": 0.0} for item in snapshot.trending(MAX_ITEMS) if item["track_id"] not in taken]
-    ranked = [item | {"rank": rank} for rank, item in enumerate(items[:n], 1)]
-    note = None if totals else "None of these tracks has neighbours, so this is the trending list."
-    return Listing(snapshot.as_of, snapshot.version, "just_played", not totals, note, ranked)
+    songs = dict.fromkeys(found.song for found in map(snapshot.find, reversed(played)) if found)
+    seeds = {song: EARLIER_PLAY**ago for ago, song in enumerate(songs)}
+    nearest = widening.near(snapshot, seeds, audience, "Because you just played {}")
+    picks = choose(chain([nearest], widening.trending(snapshot, audience)), n, 0, seeds)
+    note = None if nearest else "None of these tracks has neighbours, so this is the trending list."
+    return Listing(snapshot.as_of, snapshot.version, "just_played", not nearest, note, items_of(picks))

@@ -25,6 +25,8 @@ class Postgresql:
     THEIR_LISTS = "l.id = ANY (ARRAY(SELECT generate_series(u.first_list, u.last_list)))"
     REQUESTS = """(SELECT place, a ->> 0 AS user_id, a ->> 1 AS list, CAST(a ->> 2 AS date) AS day
         FROM jsonb_array_elements(CAST(:requests AS jsonb)) WITH ORDINALITY given (a, place))"""
+    AMONG = """= ANY (ARRAY(SELECT substr(CAST(:codes AS bytea), start, 4)
+        FROM generate_series(1, length(CAST(:codes AS bytea)), 4) start))"""
 
     def __init__(self, url: URL, wait_seconds: int) -> None:
         self.name = f"postgresql://{url.host or ''}:{url.port or 5432}/{url.database or ''}"

@@ -2,20 +2,28 @@
 
 import json
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 from mcta_tasks.errors import MctaError
+from mcta_tasks.serving import widening
+from mcta_tasks.serving.choosing import ANYONE, Audience, Item, Pick, choose, items_of, picks_in
 from mcta_tasks.serving.connection import OpenConnection
 from mcta_tasks.serving.database import FORMAT, Database, NothingPublished
-from mcta_tasks.serving.snapshot import Item, Snapshot
+from mcta_tasks.serving.items import ITEM, MAX_ITEMS, codes_in
+from mcta_tasks.serving.snapshot import Snapshot
+from mcta_tasks.spacing import SPAN
 
-LIST_NAME = re.compile(r"for_you|discover|mix_[1-9][0-9]?")
+NAMES = ("for_you", "discover", "new_artists", "new_releases")
+LIST_NAME = re.compile(f"{'|'.join(NAMES)}|mix_[1-9][0-9]?")
 TRENDING = "This listener has no lists of their own, so this is the trending list."
 ALL_PLAYED = "This list is empty because every track in the logs is one that this listener has played."
+NOTHING_NEW = "This list is empty because there is nothing new by artists whom this listener might like."
 NONE_LEFT = "This list is empty because every track that could be in it is blocked, rejected or unavailable."
 
 # The version served on the day, or the current one. The last column is null for an unknown listener, and one
@@ -31,7 +39,10 @@ LOOKUP = """SELECT (SELECT format FROM mcta_database), v.version, v.as_of, v.mad
 LISTS = """SELECT l.list, l.items, t.name, t.size, t.share, t.age, t.fade
     FROM mcta_listeners u JOIN mcta_lists l ON {theirs} LEFT JOIN mcta_tastes t ON t.id = l.id
     WHERE u.version = :version AND u.user_id = :user
-    ORDER BY l.list <> 'for_you', l.list <> 'discover', length(l.list), l.list"""
+    ORDER BY l.list <> 'for_you', l.list <> 'discover',
+        substr(l.list, 1, 4) = 'mix_', length(l.list), l.list"""
+PROFILE = """SELECT barred, shunned, heard FROM mcta_listeners u JOIN mcta_profiles p ON p.id = u.first_list
+    WHERE u.version = :version AND u.user_id = :user"""
 
 
 class NotFound(MctaError):
@@ -43,6 +54,9 @@ class ListRequest(NamedTuple):
     list: str = "for_you"
     as_of: date | None = None
     n: int = 10
+    audience: Audience = ANYONE
+    exclude: Sequence[str] = ()
+    """Ids of tracks to leave out, with their other versions."""
 
 
 @dataclass
@@ -99,32 +113,32 @@ class Reader:
         return self.connection.rows(self._lookup, requests=json.dumps(asked, ensure_ascii=False))
 
     def listing(self, request: ListRequest, row: Sequence[Any]) -> Listing:
-        snapshot, packed = self._snapshot(row, request.as_of), row[-1]
+        snapshot, packed, name = self._snapshot(row, request.as_of), row[-1], request.list
         if packed is None:
-            if not LIST_NAME.fullmatch(request.list):
-                raise NotFound(
-                    f"There is no list {request.list!r}. Choose from: for_you, discover, mix_1, mix_2…"
+            if not LIST_NAME.fullmatch(name):
+                raise NotFound(f"There is no list {name!r}. Choose from: {', '.join(NAMES)}, mix_1, mix_2…")
+            items = items_of(
+                picks_for(
+                    snapshot, request._replace(n=min(request.n, snapshot.rules["length"])), snapshot.trending
                 )
-            return Listing(
-                snapshot.as_of, snapshot.version, request.list, True, TRENDING, snapshot.trending(request.n)
             )
-        if len(packed) == 1:
-            names = ", ".join(own.list for own in self.lists_of(request.user_id, snapshot, n=1))
-            raise NotFound(f"This listener has no list {request.list!r}. Choose from: {names}.")
-        items = snapshot.items(packed, request.n)
-        note = None if items else _why_empty(request.list, packed)
-        return Listing(snapshot.as_of, snapshot.version, request.list, False, note, items)
+            return Listing(snapshot.as_of, snapshot.version, name, True, TRENDING, items)
+        if len(packed) == 1 and name not in NAMES:
+            names = ", ".join(own.list for own in self.lists_of(request._replace(n=1), snapshot))
+            raise NotFound(f"This listener has no list {name!r}. Choose from: {names}.")
+        own = _own_list(snapshot, request, b"" if len(packed) == 1 else packed)
+        return Listing(snapshot.as_of, snapshot.version, name, False, own.note, own.items)
 
-    def lists_of(self, user_id: str, snapshot: Snapshot, n: int) -> list[OwnList]:
-        """`for_you`, `discover` and the mixes in order; nothing for an unknown listener."""
-        lists = []
-        for name, packed, *taste in snapshot.rows(
-            LISTS.format(theirs=self.db.dialect.THEIR_LISTS), user=user_id
-        ):
-            items = snapshot.items(packed, n)
-            note = None if items else _why_empty(name, packed)
-            lists.append(OwnList(name, None if taste[1] is None else Taste(*taste), note, items))
-        return lists
+    def lists_of(self, request: ListRequest, snapshot: Snapshot, starting: str = "") -> list[OwnList]:
+        """A listener's lists in order, or those whose names start so; nothing for an unknown listener."""
+        rows = snapshot.rows(LISTS.format(theirs=self.db.dialect.THEIR_LISTS), user=request.user_id)
+        return [
+            _own_list(
+                snapshot, request._replace(list=name), packed, None if taste[1] is None else Taste(*taste)
+            )
+            for name, packed, *taste in rows
+            if name.startswith(starting)
+        ]
 
     def listeners_like(self, start: str, snapshot: Snapshot, n: int = 8) -> list[str]:
         following = """SELECT user_id FROM mcta_listeners WHERE version = :version AND user_id >= :start
@@ -136,14 +150,64 @@ class Reader:
         if row[0] > FORMAT:
             self.db.format()  # which refuses it
         if row[1] is not None:
-            return self._cached_snapshot(*row[1:5])
+            return self._cached_snapshot(*row[:5], time.time() // 86_400)
         if as_of:
             raise NotFound(f"No lists are published as of {as_of}. See the dates with: mcta versions")
         raise NothingPublished
 
-    def _new_snapshot(self, version: int, as_of: date | str, made_at: str, _blocks: str) -> Snapshot:
-        return Snapshot(self.connection, version, date.fromisoformat(str(as_of)), made_at)
+    def _new_snapshot(
+        self, format: int, version: int, as_of: Any, made_at: str, _blocks: str, day: float
+    ) -> Snapshot:
+        return Snapshot(self.connection, format, version, as_of, made_at, date(1970, 1, 1) + timedelta(day))
 
 
-def _why_empty(name: str, packed: bytes) -> str:
-    return ALL_PLAYED if name == "discover" and not packed else NONE_LEFT
+def picks_for(snapshot: Snapshot, request: ListRequest, packed: bytes) -> list[Pick]:
+    """A stored list as the view has it or, for an audience or with tracks left out, spaced anew."""
+    n, audience = request.n, request.audience
+    if audience == ANYONE and not request.exclude:
+        return picks_in(snapshot, packed, audience, n)
+    without = [found.song for found in map(snapshot.find, request.exclude) if found]
+    stages = (picks_in(snapshot, packed, audience, most) for most in (n + 2, MAX_ITEMS))
+    return choose(stages, n, _cap(snapshot, request), without)
+
+
+def _own_list(snapshot: Snapshot, request: ListRequest, packed: bytes, taste: Taste | None = None) -> OwnList:
+    picks, name = picks_for(snapshot, request, packed), request.list
+    if len(picks) < (full := min(request.n, SPAN, len(packed) // ITEM.size)) and not name.startswith("new_"):
+        picks = _filled(snapshot, request, packed, picks, full)
+    why_empty = (
+        NONE_LEFT if packed or name == "for_you" else ALL_PLAYED if name == "discover" else NOTHING_NEW
+    )
+    return OwnList(name, taste, None if picks else why_empty, items_of(picks))
+
+
+def _filled(
+    snapshot: Snapshot, request: ListRequest, packed: bytes, picks: list[Pick], full: int
+) -> list[Pick]:
+    """What was taken out of a top ten is made up with tracks like those in the list."""
+    for barred, shunned, heard in snapshot.rows(PROFILE, user=request.user_id):
+        audience, seeds = (
+            request.audience,
+            [snapshot.recordings[item[0]] for item in ITEM.iter_unpack(packed[: SPAN * ITEM.size])],
+        )
+        without = codes_in(barred + heard * (request.list == "discover"))
+        without += [found.song for found in map(snapshot.find, request.exclude) if found]
+        snapshot.learn_songs(codes_in(shunned))
+        artists = {snapshot.recordings[code].performer for code in codes_in(shunned)}
+        nearest = [
+            (r, 0.0, why)
+            for r, _, why in widening.near(
+                snapshot, {seed.song: 1 for seed in seeds}, audience, "Similar to {}"
+            )
+        ]
+        stages = chain(
+            [picks_in(snapshot, packed, audience, MAX_ITEMS), nearest],
+            widening.further(snapshot, seeds, audience),
+            widening.trending(snapshot, audience),
+        )
+        return choose(stages, full, _cap(snapshot, request), without, artists)
+    return picks
+
+
+def _cap(snapshot: Snapshot, request: ListRequest) -> int:
+    return snapshot.rules["for_you_artist_cap" if request.list == "for_you" else "artist_cap"]

@@ -1,92 +1,136 @@
-"""Turns a version's packed items into tracks and reasons. Each is fetched once, when it is first needed."""
+"""What a reader has learnt of one version. Each part is fetched once, when it is first needed."""
 
-from collections.abc import Container, Iterable
+import json
+from collections.abc import Collection, Iterable
 from datetime import date, datetime
-from functools import cache, cached_property
-from typing import Any
-
-from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from mcta_tasks.errors import Unavailable
 from mcta_tasks.serving.connection import OpenConnection
-from mcta_tasks.serving.items import FULL_SCORE, ITEM
+from mcta_tasks.serving.format_1 import SEEN_AS_TODAY
+from mcta_tasks.serving.items import FULL_SCORE, ITEM, MAX_ITEMS
 
-TRACKS = """SELECT code, track_id, title, artist,
-    EXISTS (SELECT 1 FROM mcta_blocked b WHERE b.track_id = t.track_id) FROM mcta_tracks t"""
-PHRASES = "SELECT code, text FROM mcta_phrases"
+LIVE = ":version BETWEEN since AND until"
+RECORDINGS = f"""SELECT code, t.track_id, title, artist, song, work, performer, explicit, territories,
+        NOT available OR release_date > :released OR t.track_id IN (SELECT track_id FROM mcta_blocked)
+    FROM mcta_recordings t LEFT JOIN mcta_rights g ON g.track_id = t.track_id WHERE {LIVE} AND"""
 
 
-class Item(TypedDict):
-    rank: int
+class Recording(NamedTuple):
+    code: bytes
     track_id: str
     title: str | None
     artist: str | None
-    score: float
-    reason: str
+    song: bytes
+    work: bytes | None
+    performer: str | None
+    explicit: bool | None
+    territories: str | None
+    withheld: bool | None
+    """It is blocked, unavailable or not yet released."""
+
+
+class Phrase(NamedTuple):
+    text: str
+    names: bytes | None
+    otherwise: str | None
 
 
 class Snapshot:
-    """It holds for one version and one set of blocked tracks."""
+    """It holds for one version, one day, and one state of the blocks and rights."""
 
-    def __init__(self, connection: OpenConnection, version: int, as_of: date, made_at: str) -> None:
-        self.connection, self.version, self.as_of = connection, version, as_of
-        self.made_at = datetime.fromisoformat(made_at)
-        self._tracks: dict[bytes, tuple[str, str | None, str | None, bool]] = {}
-        self._phrases: dict[bytes, str] = {}
+    def __init__(
+        self, connection: OpenConnection, format: int, version: int, as_of: Any, made_at: str, today: date
+    ) -> None:
+        self._connection, self.prefix = connection, SEEN_AS_TODAY if format == 1 else ""
+        self.version, self.as_of = version, date.fromisoformat(str(as_of))
+        self.made_at, self.released = datetime.fromisoformat(made_at), str(min(self.as_of, today))
+        self.recordings: dict[bytes, Recording] = {}
+        self.versions: dict[bytes, list[Recording]] = {}
+        """The recordings of each song."""
+        self.phrases: dict[bytes, Phrase] = {}
+        self._near: dict[bytes, list[tuple[Recording, float]]] = {}
 
     def rows(self, sql: str, **values: Any) -> list[Any]:
-        return self.connection.rows(sql, version=self.version, **values)
+        return self._connection.rows(
+            self.prefix + sql, version=self.version, released=self.released, **values
+        )
 
-    def items(self, packed: bytes, n: int) -> list[Item]:
-        """The first `n` that are not blocked."""
-        try:
-            return self._unpack(packed, n)
-        except KeyError:
-            tracks, reasons, alsos, _ = zip(*ITEM.iter_unpack(packed), strict=True)
-            self._tracks |= {row[0]: row[1:] for row in self._fetch(TRACKS, tracks, self._tracks)}
-            self._phrases.update(self._fetch(PHRASES, reasons + alsos, self._phrases))
-            return self._unpack(packed, n)
+    def learn(self, packed: bytes) -> None:
+        """All that these items need."""
+        items = list(ITEM.iter_unpack(packed))
+        wanted = {code for _, *codes, _ in items for code in codes if code not in self.phrases}  # type: ignore[misc]
+        found = self._among(
+            "SELECT code, text, names, otherwise FROM mcta_reasons WHERE version = :version AND code {}",
+            wanted,
+        )
+        self.learn_songs([*(item[0] for item in items), *(row[2] for row in found if row[2])])
+        self.phrases |= {code: Phrase(*rest) for code, *rest in found}
+        self._check(wanted, self.phrases)
 
-    def trending(self, n: int) -> list[Item]:
-        return self.items(self._trending, n)
+    def learn_songs(self, codes: Iterable[bytes]) -> None:
+        """These recordings, and the others of their songs."""
+        if not (wanted := {code for code in codes if code not in self.recordings}):
+            return
+        found = {row[0]: Recording(*row) for row in self._among(RECORDINGS + " code {}", wanted)}
+        songs = {recording.song for recording in found.values()}
+        others = self._among(RECORDINGS + " song <> code AND song {}", songs) + self._among(
+            RECORDINGS + " code {}", songs - found.keys()
+        )
+        found |= {row[0]: Recording(*row) for row in others}
+        versions: dict[bytes, list[Recording]] = {}
+        for recording in sorted(found.values(), key=lambda r: (len(r.title or ""), r.track_id)):
+            versions.setdefault(recording.song, []).append(recording)
+        self.versions |= versions
+        self.recordings |= found
+        self._check(wanted, found)
+
+    def near(self, songs: Collection[bytes]) -> list[list[tuple[Recording, float]]]:
+        """For each song, the nearest recordings and their weights."""
+        if wanted := [song for song in songs if song not in self._near]:
+            found = dict(
+                self._among(f"SELECT song, items FROM mcta_near_tracks WHERE {LIVE} AND song {{}}", wanted)
+            )
+            items = {song: list(ITEM.iter_unpack(found.get(song, b""))) for song in wanted}
+            self.learn_songs(item[0] for some in items.values() for item in some)
+            self._near |= {
+                song: [(self.recordings[i[0]], i[3] / FULL_SCORE) for i in some]
+                for song, some in items.items()
+            }
+        return [self._near[song] for song in songs]
+
+    def find(self, track_id: str) -> Recording | None:
+        codes = [
+            code
+            for (code,) in self.rows(
+                f"SELECT code FROM mcta_recordings WHERE {LIVE} AND track_id = :id", id=track_id
+            )
+        ]
+        self.learn_songs(codes)
+        return self.recordings[codes[0]] if codes else None
 
     @cached_property
-    def _trending(self) -> bytes:
+    def trending(self) -> bytes:
         return b"".join(
             row[0] for row in self.rows("SELECT trending FROM mcta_versions WHERE version = :version")
         )
 
-    def _unpack(self, packed: bytes, n: int) -> list[Item]:
-        items: list[Item] = []
-        tracks, phrases, rank = self._tracks, self._phrases, 0
-        for track, reason, also, score in ITEM.iter_unpack(packed):
-            track_id, title, artist, is_blocked = tracks[track]
-            if is_blocked:
-                continue
-            rank += 1
-            items.append(
-                {
-                    "rank": rank,
-                    "track_id": track_id,
-                    "title": title,
-                    "artist": artist,
-                    "score": _share(score),
-                    "reason": phrases[reason] + phrases[also],
-                }
-            )
-            if rank == n:
-                break
-        return items
+    @cached_property
+    def rules(self) -> dict[str, Any]:
+        """What the API needs of the settings that made this version."""
+        reports = [
+            json.loads(report)
+            for (report,) in self.rows("SELECT report FROM mcta_reports WHERE version = :version")
+        ]
+        unknown = {"length": MAX_ITEMS, "artist_cap": 0, "for_you_artist_cap": 0, "artist_tracks": MAX_ITEMS}
+        return unknown | (reports[0].get("rules", {}) if reports else {})
 
-    def _fetch(self, select: str, codes: Iterable[bytes], known: Container[bytes]) -> list[Any]:
-        missing = {f"c{place}": code for place, code in enumerate({c for c in codes if c not in known})}
-        where = f"WHERE version = :version AND code IN ({', '.join(f':{name}' for name in missing)})"
-        rows = self.rows(f"{select} {where}", **missing) if missing else []
-        if len(rows) < len(missing):
+    def _among(self, sql: str, codes: Collection[bytes]) -> list[Any]:
+        sql, listed = sql.format(self._connection.dialect.AMONG), list(codes)
+        batches = (b"".join(listed[at : at + MAX_ITEMS]) for at in range(0, len(listed), MAX_ITEMS))
+        return [row for batch in batches for row in self.rows(sql, codes=batch)]
+
+    def _check(self, wanted: set[bytes], found: Collection[bytes]) -> None:
+        if not all(code in found for code in wanted):
             raise Unavailable(f"Version {self.version} was pruned while it was being read. Try again.")
-        return rows
-
-
-@cache
-def _share(score: int) -> float:
-    return round(score / FULL_SCORE, 5)

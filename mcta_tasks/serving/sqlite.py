@@ -28,6 +28,9 @@ class Sqlite:
     REQUESTS = """(SELECT key AS place, json_extract(value, '$[0]') AS user_id,
         json_extract(value, '$[1]') AS list, json_extract(value, '$[2]') AS day FROM json_each(:requests))"""
     """A JSON array of listeners, lists and dates, as a table."""
+    AMONG = """IN (SELECT substr(:codes, (start - 1) / 14 * 4 + 1, 4) FROM mcta_positions
+        WHERE start < length(:codes) / 4 * 14)"""
+    """Whether a code is one of up to 1,000, which lie end to end in one value."""
 
     def __init__(self, path: str, wait_seconds: int) -> None:
         if sqlite3.sqlite_version_info < OLDEST:
@@ -72,7 +75,9 @@ class Sqlite:
 
     def insert(self, connection: Connection, table: str, frame: "pl.DataFrame") -> None:
         """Many rows to a statement take half the time of one row each."""
-        cursor, rows = connection.connection.cursor(), frame.iter_rows()
+        from polars import Date
+
+        cursor, rows = connection.connection.cursor(), frame.cast({Date: str}).iter_rows()
         insert, marks = (
             f"INSERT INTO {table} ({', '.join(frame.columns)}) VALUES",
             f"({','.join('?' * frame.width)})",

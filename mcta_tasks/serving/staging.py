@@ -1,85 +1,160 @@
-"""Loads an contents as a new version, aside from the one that is served."""
+"""Loads a run's contents as a new version, aside from the one that is served."""
 
 import json
 from datetime import UTC, datetime
 
+import numpy as np
 import polars as pl
 from sqlalchemy import Connection
 
 from mcta_tasks.errors import MctaError
+from mcta_tasks.model.arrays import Array, Ragged
 from mcta_tasks.serving.contents import Contents
 from mcta_tasks.serving.database import Database, Lock, query
-from mcta_tasks.serving.items import ITEM, MAX_ITEMS
+from mcta_tasks.serving.items import FIELDS, ITEM, MAX_ITEMS
+from mcta_tasks.serving.ledgers import share, write_ledger
+from mcta_tasks.serving.rights import known_ids, write_rights
 from mcta_tasks.serving.takedowns import Forgotten
-from mcta_tasks.serving.versions import BY_VERSION, LISTS_PER_VERSION, Version, first_version
+from mcta_tasks.serving.versions import BY_VERSION, LISTS_PER_VERSION, SHARED, Version, first_version
 
 
 def stage(db: Database, contents: Contents, forgotten: Forgotten | None = None) -> Version:
-    """Load and count an contents in one transaction. A run that has a version already gets that one back.
+    """Load and count it in one transaction. A run that has a version already gets that one back.
 
     `erase` takes the same lock. So an erasure either comes first, and `forgotten` finds its listeners here,
-    or waits, and finds them in the new version. A listener's lists must all be in one frame.
+    or waits, and finds them in the new version.
     """
     with db.writing(Lock.ROWS) as connection:
         if known := first_version(connection, "WHERE run = :run", run=contents.run):
             return known
-        count_up = "UPDATE mcta_database SET last_version = last_version + 1 RETURNING last_version"
-        number = query(connection, count_up)[0][0]
-        listeners, lists = _load_lists(db, connection, number, contents, forgotten)
-        _load_shared(db, connection, number, contents)
+        loader = _Loader(db, connection, contents)
+        listeners, lists = loader.load_lists(forgotten)
+        loader.load_catalogue()
         query(
             connection,
             """INSERT INTO mcta_versions (version, as_of, run, settings, made_at, listeners, lists, trending)
             VALUES (:number, :as_of, :run, :settings, :now, :listeners, :lists, :trending)""",
-            number=number,
+            number=loader.number,
             as_of=str(contents.as_of),
             run=contents.run,
             settings=contents.settings,
             now=datetime.now(UTC).isoformat(),
             listeners=listeners,
             lists=lists,
-            trending=contents.trending,
+            trending=loader.recoded(pl.Series([contents.trending])).item(),
         )
         report = json.dumps(contents.report, default=str)
-        query(connection, "INSERT INTO mcta_reports VALUES (:number, :report)", number=number, report=report)
-        db.dialect.after_loading(connection, ["mcta_pointer", *BY_VERSION])
+        query(
+            connection,
+            "INSERT INTO mcta_reports VALUES (:number, :report)",
+            number=loader.number,
+            report=report,
+        )
+        db.dialect.after_loading(connection, ["mcta_pointer", "mcta_rights", *BY_VERSION, *SHARED])
         version = first_version(connection, "WHERE run = :run", run=contents.run)
         assert version
         return version
 
 
-def _load_lists(
-    db: Database, connection: Connection, number: int, contents: Contents, forgotten: Forgotten | None
-) -> tuple[int, int]:
-    digests = {digest for (digest,) in query(connection, "SELECT digest FROM mcta_erasures")}
-    if digests and not forgotten:
-        raise MctaError("The database records erasures, so staging needs a way to recognise them.")
-    first, listeners, lists = number * LISTS_PER_VERSION, 0, 0
-    for frame in contents.lists:
-        frame = frame.cast({"user_id": pl.String, "list": pl.String})
-        if digests and forgotten:
-            erased = forgotten(digests, frame["user_id"].unique().to_list())
-            frame = frame.filter(~pl.col("user_id").is_in(list(erased)))
-        _check(frame)
-        frame = frame.sort("user_id", "list").with_columns(id=pl.int_range(pl.len()) + first + lists)
-        spans = frame.group_by("user_id", maintain_order=True).agg(
-            first_list=pl.col("id").first(), last_list=pl.col("id").last()
+class _Loader:
+    """A recording keeps its code from version to version, so that they can share the catalogue."""
+
+    def __init__(self, db: Database, connection: Connection, contents: Contents) -> None:
+        self.db, self.connection, self.contents = db, connection, contents
+        count_up = "UPDATE mcta_database SET last_version = last_version + 1 RETURNING last_version"
+        self.number: int = query(connection, count_up)[0][0]
+        recordings, known = contents.recordings, known_ids(connection)
+        new = recordings.join(known, on="track_id", how="anti", maintain_order="left")
+        write_ledger(connection, "codes", known := pl.concat([known, new.select("track_id")]))
+        write_rights(db, connection, new)  # whatever the gates then say of the file that they come from
+        codes = recordings.select("track_id", "track").join(
+            known.with_row_index("code"), on="track_id", maintain_order="left"
         )
-        tastes = frame.select("id", "name", "size", "share", "age", "fade").drop_nulls("size")
-        db.dialect.insert(connection, "mcta_lists", frame.select("id", "list", "items"))
-        db.dialect.insert(
-            connection, "mcta_tastes", tastes.with_columns(pl.col("share", "age", "fade").cast(float))
+        self.code = codes["code"].to_numpy()
+        self.song = codes.group_by("track").agg(pl.min("code")).sort("track")["code"].to_numpy()
+
+    def recoded(self, packed: pl.Series) -> pl.Series:
+        starts, items = Ragged.unpacked(packed, np.dtype(FIELDS))
+        items = items.view(np.uint8).copy().view(items.dtype)
+        items["track"] = self.code[items["track"]]
+        return Ragged(starts, items).packed().alias(packed.name)
+
+    def load_lists(self, forgotten: Forgotten | None) -> tuple[int, int]:
+        connection, insert = self.connection, self.db.dialect.insert
+        digests = {digest for (digest,) in query(connection, "SELECT digest FROM mcta_erasures")}
+        if digests and not forgotten:
+            raise MctaError("The database records erasures, so staging needs a way to recognise them.")
+        first, listeners, lists = self.number * LISTS_PER_VERSION, 0, 0
+        for frame, profiles in self.contents.chunks:
+            if digests and forgotten:
+                erased = forgotten(digests, frame["user_id"].unique().to_list())
+                frame = frame.filter(~pl.col("user_id").is_in(list(erased)))
+            _check(frame)
+            frame = frame.sort("user_id", "list").with_columns(id=pl.int_range(pl.len()) + first + lists)
+            spans = frame.group_by("user_id", maintain_order=True).agg(
+                first_list=pl.first("id"), last_list=pl.last("id")
+            )
+            tastes = frame.select(
+                "id", "name", "size", pl.col("share", "age", "fade").cast(float)
+            ).drop_nulls("size")
+            profiles = spans.join(profiles, on="user_id", maintain_order="left")
+            songs = (self._songs(profiles[name]) for name in ("barred", "shunned", "heard"))
+            insert(connection, "mcta_lists", frame.select("id", "list", self.recoded(frame["items"])))
+            insert(connection, "mcta_tastes", tastes)
+            insert(connection, "mcta_profiles", profiles.select(pl.col("first_list").alias("id"), *songs))
+            insert(connection, "mcta_listeners", spans.with_columns(version=self.number))
+            listeners, lists = listeners + len(spans), lists + len(frame)
+        counts = f"""SELECT (SELECT count(*) FROM mcta_listeners WHERE version = {self.number}),
+            (SELECT count(*) FROM mcta_lists WHERE id >= {first})"""
+        if (found := tuple(query(connection, counts)[0])) != (listeners, lists) or not lists:
+            raise MctaError(
+                f"The run made {lists} lists for {listeners} listeners, and the database took {found[1]} for "
+                f"{found[0]}. Nothing was published."
+            )
+        return listeners, lists
+
+    def load_catalogue(self) -> None:
+        contents, code, song = self.contents, _as_bytes(self.code), _as_bytes(self.song)
+        recordings, similar, best = contents.recordings, contents.similar_tracks, contents.artist_tracks
+        recordings = recordings.with_columns(
+            code=code, song=song[recordings["track"]], work=song.gather(recordings["work"])
         )
-        db.dialect.insert(connection, "mcta_listeners", spans.with_columns(version=number))
-        listeners, lists = listeners + len(spans), lists + len(frame)
-    counts = f"""SELECT (SELECT count(*) FROM mcta_listeners WHERE version = {number}),
-        (SELECT count(*) FROM mcta_lists WHERE id >= {first})"""
-    if (found := tuple(query(connection, counts)[0])) != (listeners, lists) or not lists:
-        raise MctaError(
-            f"The run made {lists} lists for {listeners} listeners, and the database took {found[1]} for "
-            f"{found[0]}. Nothing was published."
+        tables = (
+            recordings.select(
+                "code",
+                "track_id",
+                "title",
+                "artist",
+                "song",
+                "work",
+                "performer",
+                "artist_id",
+                "album",
+                "isrc",
+            ),
+            pl.DataFrame({"song": song[similar["track"]], "items": self.recoded(similar["items"])}),
+            contents.similar_artists.select("artist", "rank", "neighbour", "cosine"),
+            best.select("artist", "rank", code=code[best["recording"]]),
         )
-    return listeners, lists
+        for table, rows in zip(SHARED, tables, strict=True):
+            share(self.db, self.connection, table, rows.columns[0], rows, self.number)
+        phrases = contents.phrases.with_columns(
+            code=_as_bytes(contents.phrases["phrase"].to_numpy()),
+            names=song.gather(contents.phrases["names"]),
+        )
+        self.db.dialect.insert(
+            self.connection,
+            "mcta_reasons",
+            phrases.drop("phrase").sort("code").with_columns(version=self.number),
+        )
+
+    def _songs(self, packed: pl.Series) -> pl.Series:
+        starts, tracks = Ragged.unpacked(packed, np.dtype("<i4"))
+        return Ragged(starts, self.song[tracks]).packed().alias(packed.name)
+
+
+def _as_bytes(codes: Array) -> pl.Series:
+    return Ragged(np.arange(len(codes) + 1), codes.astype("<u4")).packed()
 
 
 def _check(frame: pl.DataFrame) -> None:
@@ -92,20 +167,3 @@ def _check(frame: pl.DataFrame) -> None:
     for fault, is_so in faults.items():
         if frame.select(is_so.any()).item():
             raise MctaError(f"A listener has {fault}. Nothing was published.")
-
-
-def _load_shared(db: Database, connection: Connection, number: int, contents: Contents) -> None:
-    tables = {
-        "mcta_tracks": _coded(contents.tracks, "track", "track_id", "title", "artist"),
-        "mcta_phrases": _coded(contents.phrases, "phrase", "text"),
-        "mcta_similar_tracks": _coded(contents.similar_tracks, "track", "items"),
-        "mcta_artist_tracks": _coded(contents.artist_tracks, "track", "artist", "rank"),
-        "mcta_similar_artists": contents.similar_artists.select("artist", "rank", "neighbour", "cosine"),
-    }
-    for table, frame in tables.items():
-        db.dialect.insert(connection, table, frame.with_columns(version=number))
-
-
-def _coded(frame: pl.DataFrame, key: str, *others: str) -> pl.DataFrame:
-    codes = frame[key].to_numpy().astype("<u4").view("V4").tolist()
-    return frame.select(*others).with_columns(code=pl.Series(codes, dtype=pl.Binary))

@@ -52,8 +52,7 @@ def has_listener(db: Database, user_id: str) -> bool:
 
 
 def is_known(db: Database, track_id: str) -> bool:
-    anywhere = "version IN (SELECT version FROM mcta_versions) AND track_id = :track"
-    return bool(db.rows(f"SELECT 1 FROM mcta_tracks WHERE {anywhere} LIMIT 1", track=track_id))
+    return bool(db.rows("SELECT 1 FROM mcta_recordings WHERE track_id = :track LIMIT 1", track=track_id))
 
 
 def _change_blocks(db: Database, change: str, track_ids: Iterable[str]) -> list[str]:

@@ -23,10 +23,8 @@ VERSIONS = """
 """
 NEWEST_FIRST = "ORDER BY as_of DESC, v.version DESC"
 LISTS_PER_VERSION = 2**32
-BY_VERSION = [
-    f"mcta_{name}"
-    for name in ("listeners", "tracks", "phrases", "similar_tracks", "similar_artists", "artist_tracks")
-] + ["mcta_reports", "mcta_versions"]
+BY_VERSION = ("mcta_listeners", "mcta_reasons", "mcta_reports", "mcta_versions")
+SHARED = ("mcta_recordings", "mcta_near_tracks", "mcta_near_artists", "mcta_best_tracks")
 
 
 @dataclass(frozen=True)
@@ -166,11 +164,18 @@ def prune_versions(db: Database, made_before: datetime) -> list[int]:
             delete_lists(connection, number * LISTS_PER_VERSION, (number + 1) * LISTS_PER_VERSION - 1)
             for table in BY_VERSION:
                 query(connection, f"DELETE FROM {table} WHERE version = :number", number=number)
+        for table in SHARED if old else ():
+            # The rows that hold from now on stay, as their ledger says.
+            unused = "NOT EXISTS (SELECT 1 FROM mcta_versions WHERE version BETWEEN since AND until)"
+            query(
+                connection,
+                f"DELETE FROM {table} WHERE until <= (SELECT last_version FROM mcta_database) AND {unused}",
+            )
         return old
 
 
 def delete_lists(connection: Connection, first: int, last: int) -> None:
-    for table in ("mcta_lists", "mcta_tastes"):
+    for table in ("mcta_lists", "mcta_tastes", "mcta_profiles"):
         query(connection, f"DELETE FROM {table} WHERE id BETWEEN :first AND :last", first=first, last=last)
 
 

@@ -19,6 +19,19 @@ LogColumn = Literal[
     "duration_ms",
     "duration_seconds",
 ]
+TrackColumn = Literal[
+    "track_id",
+    "title",
+    "artist",
+    "labels",
+    "available",
+    "isrc",
+    "artist_id",
+    "album",
+    "release_date",
+    "explicit",
+    "territories",
+]
 EventName = Literal["play", "skip", "download", "like", "unlike", "dislike", "undislike", "ignore"]
 
 
@@ -30,14 +43,14 @@ class Logs(Section):
     path: str | None = None
     """The logs that the DAG reads: a file, a folder or `s3://bucket/prefix`."""
     tracks: str | None = None
-    """The tracks file, with titles, artists, labels and availability."""
+    """The tracks file, with titles, artists, labels, releases and rights."""
     full_share: float = Field(0.9, gt=0, le=1)
     """A play is full from this share of the track; a shorter one is a skip."""
     full_seconds: float = Field(30, ge=0)
     """Where the track's length is unknown, a play is full from this many seconds."""
     columns: dict[LogColumn, str] = {}
     """The logs' own names for columns, as in `{user_id = "customer"}`."""
-    track_columns: dict[Literal["track_id", "title", "artist", "labels", "available"], str] = {}
+    track_columns: dict[TrackColumn, str] = {}
     """The tracks file's own names for columns."""
     post_columns: dict[Literal["user_id", "timestamp", "emotion", "text"], str] = {}
     """The posts file's own names for columns."""

@@ -106,12 +106,14 @@ class Lists(Section):
     mix_length: int = Field(25, ge=1, le=1000)
     """Tracks in a mix."""
     artist_cap: int = Field(3, ge=0)
-    """Tracks by one artist in each ten of `discover` and the mixes. 0 is no cap."""
+    """Tracks by one artist in any ten in a row, of all lists but `for_you`. 0 is no cap."""
     for_you_artist_cap: int = Field(0, ge=0)
     """The same for `for_you`."""
     drop_rejected: bool = True
-    """Leave out tracks that the listener unliked or disliked."""
+    """Leave out tracks that the listener unliked or disliked, and artists whom they keep disliking."""
     drop_unavailable: bool = True
     """Leave out tracks that the tracks file marks as unavailable."""
+    without_labels: list[str] = []
+    """Labels whose tracks no list holds, such as `["sleep", "christmas"]`."""
     discover_unplayed_ever: bool = True
     """`discover` has nothing that the listener ever played. If false, nothing played in the window."""

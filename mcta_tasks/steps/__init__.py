@@ -3,6 +3,7 @@
 from mcta_tasks.engine.step import Plan
 from mcta_tasks.steps import (
     artists,
+    catalogue,
     chart,
     cluster,
     embed,
@@ -18,5 +19,18 @@ from mcta_tasks.steps import (
 # `mcta run` walks these, and the DAG is built from them.
 STEPS: Plan = {
     module.STEP.name: module.STEP
-    for module in (ingest, score, embed, chart, neighbours, artists, link, cluster, merge, train, recommend)
+    for module in (
+        ingest,
+        score,
+        embed,
+        chart,
+        catalogue,
+        neighbours,
+        artists,
+        link,
+        cluster,
+        merge,
+        train,
+        recommend,
+    )
 }

@@ -10,12 +10,12 @@ from mcta_tasks import tables
 from mcta_tasks.engine.inputs import Inputs
 from mcta_tasks.model.arrays import Array, column, matrix_of, starts_of
 from mcta_tasks.model.points import Points
-from mcta_tasks.model.popularity import PARTS
+from mcta_tasks.model.popularity import AGE, PARTS
 from mcta_tasks.model.scores import PLAY, Events, Pairs, pair_rows
 from mcta_tasks.model.standing import standing_needed
 from mcta_tasks.model.together import Neighbours
 
-LISTENING = (tables.TRACK_IDS, tables.LISTENERS, tables.EVENTS, tables.SCORES)
+LISTENING = (tables.TRACK_IDS, tables.SONGS, tables.LISTENERS, tables.EVENTS, tables.SCORES)
 SAMPLED = (*LISTENING, tables.TALLIES, tables.DAYS)
 # A global step reads every listener of a log up to this size, and a sample of a larger one.
 SAMPLE_EVENTS, SAMPLE_EVENTS_PER_TRACK = 2_000_000, 100
@@ -63,16 +63,16 @@ def read_vectors(given: Inputs) -> Array:
     return matrix_of(given.read(tables.LINKS, columns=["vector"])["vector"])
 
 
-def read_neighbours(given: Inputs) -> Neighbours:
+def read_neighbours(given: Inputs, tracks: int) -> Neighbours:
     links = given.read(tables.NEIGHBOURS)
-    starts = starts_of(np.bincount(column(links, "track"), minlength=given.rows(tables.CHART)))
+    starts = starts_of(np.bincount(column(links, "track"), minlength=tracks))
     return Neighbours(starts, column(links, "neighbour"), column(links, "weight"))
 
 
 def read_popularity(given: Inputs) -> pl.DataFrame:
     """The voters' tallies added up, with a row for every track."""
     total, needed = (
-        np.zeros((given.rows(tables.TRACK_IDS), len(tables.TALLIED)), np.int64),
+        np.zeros((given.rows(tables.SONGS), len(tables.TALLIED)), np.int64),
         voting_days(given),
     )
     for chunk in range(given.chunks):
@@ -80,8 +80,8 @@ def read_popularity(given: Inputs) -> pl.DataFrame:
         for part in voted.partition_by("standing", include_key=False):
             tallies = part.to_numpy()
             track = tallies[:, 0]
-            total[track, :-1] += tallies[:, 1:-1]
-            total[track, -1] = np.maximum(total[track, -1], tallies[:, -1])  # the age is not a count
+            total[track, :AGE] += tallies[:, 1 : AGE + 1]
+            total[track, AGE:] = np.maximum(total[track, AGE:], tallies[:, AGE + 1 :])
     return pl.DataFrame(total / PARTS, schema=list(tables.TALLIED), orient="row")
 
 

@@ -12,7 +12,7 @@ from mcta_tasks.steps.arrays import SAMPLED, read_pairs, sample_share, voters
 def artists(given: Inputs) -> pl.DataFrame:
     from mcta_tasks.model.artists import similar_artists  # SciPy is slow to import
 
-    artist = given.read(tables.CHART, columns=["artist"])["artist"]
+    artist = given.read(tables.SONGS, columns=["performer"])["performer"]
     number = artist.rank("dense")
     sample = []
     for chunk, listeners, chosen in voters(given, sample_share(given)):
@@ -32,7 +32,7 @@ def artists(given: Inputs) -> pl.DataFrame:
 STEP = Step(
     artists,
     "Find similar artists",
-    reads=(*SAMPLED, tables.CHART),
+    reads=SAMPLED,
     settings=("artists.neighbours",),
     writes=(tables.SIMILAR_ARTISTS,),
 )

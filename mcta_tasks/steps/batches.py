@@ -22,25 +22,32 @@ from mcta_tasks.steps.arrays import (
 
 RANKED_FROM = (
     *LISTENING,
-    *(tables.CHART, tables.NEIGHBOURS, tables.LINKS),
+    *(tables.NEIGHBOURS, tables.LINKS),
     *(tables.POINTS, tables.MEMBERS, tables.MERGED, tables.SHORTLISTS),
 )
 RANKED_BY = ("ranker", "score.skip", "cluster.decay", "merge.exact")
 
 
-def read_knowledge(given: Inputs, settings: Settings) -> Knowledge:
-    chart, vectors = given.read(tables.CHART), read_vectors(given)
+def read_knowledge(given: Inputs, catalogue: Catalogue) -> Knowledge:
+    vectors = read_vectors(given)
     merged, shortlists = given.read(tables.MERGED), given.read(tables.SHORTLISTS)
     tracks, log_quality = Ragged.of(merged["tracks"]), Ragged.of(merged["log_quality"]).values
     return Knowledge(
-        Catalogue(chart, allowed_tracks(chart, settings)),
-        read_neighbours(given),
+        catalogue,
+        read_neighbours(given, catalogue.size),
         vectors,
         Merged(
             matrix_of(merged["centre"], vectors.shape[1]), column(merged, "listeners"), *tracks, log_quality
         ),
         Shortlists(*(matrix_of(shortlists[name]) for name in Shortlists._fields)),
     )
+
+
+def read_catalogue(given: Inputs) -> Catalogue:
+    """Today's, with its releases and rights."""
+    chart, recordings = given.read(tables.CATALOGUE), given.read(tables.RECORDINGS, columns=["open"])
+    similar = given.read(tables.SIMILAR_ARTISTS)
+    return Catalogue(chart, allowed_tracks(chart, given.settings), similar, column(recordings, "open"))
 
 
 def read_listeners(given: Inputs, chunk: int) -> Listeners:

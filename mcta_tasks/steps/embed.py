@@ -31,7 +31,7 @@ def embed(given: Inputs) -> pl.DataFrame:
     sessions = Ragged(starts, np.concatenate([part.values for part in sample]))
     import_quickly("gensim", ("boto3", "requests"), ("scipy.stats",))
     tracks, vectors = learn_vectors(sessions, counts, settings)
-    return given.read(tables.TRACK_IDS)[tracks].with_columns(vector=rows_of(vectors))
+    return given.read(tables.SONGS, columns=["track_id"])[tracks].with_columns(vector=rows_of(vectors))
 
 
 def counts(given: Inputs, part: int, made: dict[str, pl.DataFrame]) -> Totals:

@@ -1,4 +1,4 @@
-"""The tracks that the logs hold, and whether their rows can be trusted."""
+"""The recordings that the logs hold, which of them are one song, and whether their rows can be trusted."""
 
 from datetime import timedelta
 
@@ -13,16 +13,18 @@ from mcta_tasks.errors import MctaError
 from mcta_tasks.gates.figures import Figures, Totals
 from mcta_tasks.logs.reasons import FAULTS, FEWEST_ROWS, WIDESPREAD, Reason
 from mcta_tasks.model.sampling import fingerprints
+from mcta_tasks.model.songs import named_songs, one_for_each_song
 
 
-def ingest(given: Inputs) -> pl.DataFrame:
-    tracks = given.names().select("track_id").unique().sort("track_id").collect()
-    ids = tracks["track_id"]
+def ingest(given: Inputs) -> tuple[pl.DataFrame, pl.DataFrame]:
+    recordings = named_songs(given.heard())
+    ids = recordings["track_id"]
     if alike := ids.filter(pl.Series(fingerprints(ids)).is_duplicated()).to_list():
         raise MctaError(
             f"The track ids {alike[0]!r} and {alike[-1]!r} have the same 64-bit hash. Rename one."
         )
-    return tracks
+    recordings = recordings.with_columns(track=pl.col("song").rank("dense") - 1)
+    return recordings, one_for_each_song(recordings)
 
 
 def figures(run: Run, totals: Totals) -> dict[str, Figures]:
@@ -59,8 +61,8 @@ def _alarming_addresses(log: LogFile, newest: set[str]) -> int:
 STEP = Step(
     ingest,
     "Read the logs",
-    files=("logs",),
+    files=("names",),
     settings=("exclude.accounts", "exclude.dates"),
-    writes=(tables.TRACK_IDS,),
+    writes=(tables.TRACK_IDS, tables.SONGS),
     figures=figures,
 )

@@ -15,26 +15,28 @@ from mcta_tasks.steps.arrays import read_neighbours
 
 
 def link(given: Inputs) -> pl.DataFrame:
-    chart, size = given.read(tables.CHART).with_row_index("track"), given.settings.embedding.size
-    learnt = given.read(tables.VECTORS).join(chart.select("track_id", "track"), on="track_id")
+    chart, size = given.read(tables.CHART, columns=["age", "listeners"]), given.settings.embedding.size
+    learnt = given.read(tables.VECTORS).join(
+        given.read(tables.TRACK_IDS), on="track_id", maintain_order="left"
+    )
     vectors = np.zeros((len(chart), size), np.float32)
     vectors[column(learnt, "track")] = matrix_of(learnt["vector"], size)
 
     newer = column(chart, "age") <= (given.as_of - given.made_as_of(tables.VECTORS)).days
-    together = read_neighbours(given)
+    together = read_neighbours(given, len(chart))
     vectors = fold_in(vectors, newer, owners_of(together.starts), together.track, together.weight)
     similar = similar_tracks(vectors, column(chart, "listeners"), given.settings.cluster)
     return pl.DataFrame({"vector": rows_of(vectors), "similar": similar.series()})
 
 
 def figures(run: Run, totals: Totals) -> dict[str, Figures]:
-    return {"links": {"tracks_lost": run.rows(tables.TRACK_IDS) - totals["rows"]["links"]}}
+    return {"links": {"tracks_lost": run.rows(tables.SONGS) - totals["rows"]["links"]}}
 
 
 STEP = Step(
     link,
     "Link similar tracks",
-    reads=(tables.VECTORS, tables.CHART, tables.NEIGHBOURS),
+    reads=(tables.TRACK_IDS, tables.VECTORS, tables.CHART, tables.NEIGHBOURS),
     settings=(
         "embedding.size",
         "cluster.threshold",

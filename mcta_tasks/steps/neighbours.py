@@ -17,7 +17,7 @@ def neighbours(given: Inputs) -> pl.DataFrame:
         starts_of(np.concatenate([np.diff(plays.starts) for plays in sample])),
         np.concatenate([plays.track for plays in sample]),
         np.concatenate([plays.age for plays in sample]),
-        given.rows(tables.TRACK_IDS),
+        given.rows(tables.SONGS),
     )
     return pl.DataFrame({"track": owners_of(found.starts), "neighbour": found.track, "weight": found.weight})
 

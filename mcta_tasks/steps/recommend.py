@@ -11,36 +11,49 @@ from mcta_tasks.gates.figures import ENOUGH_LISTENERS, Figures, Totals, ratio
 from mcta_tasks.model.arrays import Array, Ragged
 from mcta_tasks.model.kernels import kernel
 from mcta_tasks.ranking.lists import lists_of
+from mcta_tasks.ranking.profiles import profile_of
 from mcta_tasks.ranking.ranker import forests_of
 from mcta_tasks.ranking.reasons import PHRASES
 from mcta_tasks.serving import items
-from mcta_tasks.steps.batches import RANKED_BY, RANKED_FROM, batches_of, read_knowledge, read_listeners
+from mcta_tasks.steps.batches import (
+    RANKED_BY,
+    RANKED_FROM,
+    batches_of,
+    read_catalogue,
+    read_knowledge,
+    read_listeners,
+)
 
 COMMONEST = 5
 
 
-def recommend(given: Inputs, chunk: int) -> tuple[pl.DataFrame, pl.DataFrame]:
-    knowledge, listeners = read_knowledge(given, given.settings), read_listeners(given, chunk)
+def recommend(given: Inputs, chunk: int) -> tuple[pl.DataFrame, ...]:
+    knowledge, listeners = read_knowledge(given, read_catalogue(given)), read_listeners(given, chunk)
     rankers, user_ids = forests_of(given.read(tables.RANKERS)), given.read(tables.LISTENERS, chunk)["user_id"]
-    used = np.zeros(len(PHRASES) * max(len(knowledge.vectors), len(listeners.events.age) + 1), bool)
-    made = [tables.LISTS.empty()]
+    used = np.zeros(len(PHRASES) * max(knowledge.catalogue.size, len(listeners.events.age) + 1), bool)
+    made, profiles = [tables.LISTS.empty()], [tables.PROFILES.empty().drop("user_id")]
     for first, batch in batches_of(listeners, knowledge, given.settings):
+        profiles.append(pl.DataFrame({name: tracks.packed() for name, tracks in profile_of(batch).items()}))
         for lists in lists_of(batch, rankers):
             used[lists.reason] = used[lists.also] = True
             packed = Ragged(
-                lists.starts, items.pack(lists.track, lists.reason, lists.also, lists.score)
+                lists.starts, items.pack(lists.recording, lists.reason, lists.also, lists.score)
             ).packed()
             made.append(
                 pl.DataFrame({"user_id": user_ids[first + lists.user], "items": packed, **lists.about})
             )
     frame = pl.concat(made, how="diagonal_relaxed")
-    return frame.sort("user_id", "list"), pl.DataFrame({"phrase": np.flatnonzero(used)})
+    return (
+        frame.sort("user_id", "list"),
+        pl.concat(profiles).with_columns(user_ids),
+        pl.DataFrame({"phrase": np.flatnonzero(used)}),
+    )
 
 
 def counts(given: Inputs, chunk: int, made: dict[str, pl.DataFrame]) -> Totals:
     lists = made["lists"]
     starts, packed = Ragged.unpacked(lists["items"], np.dtype(items.FIELDS))
-    repeating, signature = inspect_lists(starts, packed["track"], given.rows(tables.CHART))
+    repeating, signature = inspect_lists(starts, packed["track"], given.rows(tables.RECORDINGS))
     main = (
         lists.select("user_id", "list", "eligible")
         .with_columns(length=np.diff(starts), signature=signature)
@@ -57,7 +70,7 @@ def counts(given: Inputs, chunk: int, made: dict[str, pl.DataFrame]) -> Totals:
 
 def figures(run: Run, totals: Totals) -> dict[str, Figures]:
     listeners = run.rows(tables.LISTENERS)
-    could_differ = listeners >= ENOUGH_LISTENERS and run.rows(tables.TRACK_IDS) > run.settings.lists.length
+    could_differ = listeners >= ENOUGH_LISTENERS and run.rows(tables.SONGS) > run.settings.lists.length
     return {
         "lists": {
             "listeners_lost": listeners - totals["served"],
@@ -88,9 +101,9 @@ def inspect_lists(starts: Array, track: Array, tracks: int) -> tuple[int, Array]
 STEP = Step(
     recommend,
     "Make the lists",
-    reads=(*RANKED_FROM, tables.RANKERS),
+    reads=(*RANKED_FROM, tables.CATALOGUE, tables.RECORDINGS, tables.SIMILAR_ARTISTS, tables.RANKERS),
     settings=(*RANKED_BY, "lists"),
-    writes=(tables.LISTS, tables.PHRASES),
+    writes=(tables.LISTS, tables.PROFILES, tables.PHRASES),
     chunked=True,
     counts=counts,
     figures=figures,

@@ -10,6 +10,7 @@ from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.step import Step
 from mcta_tasks.gates.figures import Figures, Totals, ratio
 from mcta_tasks.gates.last_day import days_figures
+from mcta_tasks.model.arrays import column
 from mcta_tasks.model.history import history_of
 from mcta_tasks.model.popularity import tally
 from mcta_tasks.model.scores import in_order, track_scores
@@ -17,13 +18,19 @@ from mcta_tasks.model.standing import STANDINGS, days_of, standing_of
 
 
 def score(given: Inputs, chunk: int) -> tuple[pl.DataFrame, ...]:
-    track_ids = given.read(tables.TRACK_IDS)["track_id"]
+    ids, tracks = given.read(tables.TRACK_IDS), given.rows(tables.SONGS)
     listeners, (starts, records) = given.log(chunk)
-    track, ms, event = track_numbers(records, track_ids), records["ms"].copy(), records["event"].copy()
-    rows = in_order(starts, track, ms, event, records["repeat"])
+    recording, ms, event = (
+        track_numbers(records, ids["track_id"]),
+        records["ms"].copy(),
+        records["event"].copy(),
+    )
+    rows = in_order(starts, recording, ms, event, records["repeat"])
     starts = np.searchsorted(rows, starts)  # no row has left its listener's stretch
     age = int(given.instant.timestamp()) - ms[rows] // 1000
-    pairs, events = track_scores(starts, track[rows], age, event[rows], len(track_ids), given.settings.score)
+    pairs, events = track_scores(
+        starts, recording[rows], age, event[rows], column(ids, "track"), given.settings.score
+    )
 
     active, around_the_clock, heard, hours = days_of(events, given.settings.score.window_days)
     active = np.where(around_the_clock, 0, active)
@@ -32,7 +39,7 @@ def score(given: Inputs, chunk: int) -> tuple[pl.DataFrame, ...]:
     # Which standing gives a say depends on all the chunks, so each is tallied apart.
     history, standings, tallied = history_of(pairs, events), standing_of(active), [tables.TALLIES.empty()]
     for standing in np.unique(standings[standings > 0]):
-        tallies = tally(pairs, history, standings == standing, len(track_ids))
+        tallies = tally(pairs, history, standings == standing, tracks)
         played = np.flatnonzero(tallies.any(axis=1))
         rows = np.column_stack([np.full(len(played), standing), played, tallies[played]])
         tallied.append(pl.DataFrame(rows, tables.TALLIES.schema, orient="row"))
@@ -66,7 +73,7 @@ STEP = Step(
     score,
     "Score each listener's tracks",
     files=("logs",),
-    reads=(tables.TRACK_IDS,),
+    reads=(tables.TRACK_IDS, tables.SONGS),
     settings=("score",),
     writes=(tables.LISTENERS, tables.EVENTS, tables.SCORES, tables.DAYS, tables.TALLIES),
     chunked=True,

@@ -14,6 +14,7 @@ from mcta_tasks.engine.inputs import Inputs
 from mcta_tasks.engine.step import Scope, Step
 from mcta_tasks.model.arrays import column, owners_of
 from mcta_tasks.model.scores import DAY, DOWNLOAD, LIKE, PLAY, pair_rows
+from mcta_tasks.ranking.catalogue import Catalogue
 from mcta_tasks.ranking.features import KINDS, features_of
 from mcta_tasks.ranking.ranker import Examples, fit
 from mcta_tasks.ranking.sources import candidates_of
@@ -61,12 +62,12 @@ def train(given: Inputs) -> pl.DataFrame:
 def examples_of(given: Inputs, earlier: Inputs) -> Iterator[tuple[str, Examples]]:
     """The candidates as of an earlier day, and which were then played, for listeners who came back."""
     share = min(earlier.share, SAMPLED_LISTENERS / len(given.earlier) / given.rows(tables.LISTENERS))
-    later = _played_after(given, earlier.as_of, share).join(
-        earlier.read(tables.TRACK_IDS).with_row_index("track"), on="track_id"
-    )
+    later = _played_after(given, earlier.as_of, share).join(earlier.read(tables.TRACK_IDS), on="track_id")
     # The rules of the lists come after the ranker, and must not change it.
-    settings = given.settings.model_copy(update={"lists": Lists(drop_unavailable=False)})
-    knowledge = read_knowledge(earlier, settings)
+    settings = given.settings.model_copy(update={"lists": Lists()})
+    knowledge = read_knowledge(
+        earlier, Catalogue(chart := earlier.read(tables.CHART), np.ones(len(chart), bool))
+    )
     for chunk, names, chosen in voters(earlier, share):
         hits = later.join(names.with_row_index("user"), on="user_id")
         wanted = column(hits, "user").astype(np.int64) << 32 | column(hits, "track")
@@ -87,14 +88,15 @@ def _played_after(given: Inputs, day: date, share: float) -> pl.DataFrame:
     """The tracks that the sampled listeners played, liked or downloaded in the days from `day`."""
     oldest = (given.as_of - day).days * DAY
     newest = oldest - given.settings.ranker.label_days * DAY
-    track_ids, played = given.read(tables.TRACK_IDS)["track_id"], []
+    track_ids, played = given.read(tables.TRACK_IDS), []
     for chunk, listeners, _ in voters(given, share):
         pairs, log = read_pairs(given, chunk), read_events(given, chunk)
         kept = (log.age > newest) & (log.age <= oldest) & np.isin(log.event, (PLAY, LIKE, DOWNLOAD))
         rows = pair_rows(pairs, log.starts, log.pair)[kept]
-        user_id, track_id = listeners["user_id"][owners_of(pairs.starts)[rows]], track_ids[pairs.track[rows]]
-        played.append(pl.DataFrame([user_id, track_id]))
-    return pl.concat(played)
+        played.append(
+            listeners.select("user_id")[owners_of(pairs.starts)[rows]].with_columns(track=pairs.track[rows])
+        )
+    return pl.concat(played).join(track_ids, on="track").drop("track")
 
 
 STEP = Step(
@@ -102,7 +104,7 @@ STEP = Step(
     "Train the ranker",
     reads=LISTENING,
     earlier=training_scopes,
-    reads_earlier=RANKED_FROM,
+    reads_earlier=(*RANKED_FROM, tables.CHART),
     settings=RANKED_BY,
     writes=(tables.RANKERS,),
     weekly=True,

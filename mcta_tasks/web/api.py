@@ -6,32 +6,38 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.serving import neighbours
+from mcta_tasks.serving.choosing import Item
 from mcta_tasks.serving.database import NothingPublished
 from mcta_tasks.serving.reading import Listing, ListRequest, OwnList, Reader
-from mcta_tasks.serving.snapshot import Item
-from mcta_tasks.web.parameters import MAX_PLAYED, Count, Name
+from mcta_tasks.web.parameters import MAX_PLAYED, Name, Rights
 from mcta_tasks.web.speed import Gatherer
 
 LIST_PATH = "/v1/users/{user_id:path}/recommendations"
 
 
-class ListQuery(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class AnyQuery(Rights):
+    model_config = ConfigDict(extra="ignore")
 
-    list: Name = Field("for_you", description="for_you, discover, mix_1, mix_2…")
-    n: Count = 10
+
+class MixesQuery(AnyQuery):
     as_of: date | None = Field(None, description="That day's lists instead of the current ones.")
 
 
-class JustPlayed(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+class ListQuery(MixesQuery):
+    model_config = ConfigDict(extra="forbid")
 
+    exclude: list[Name] = Field(
+        [], max_length=MAX_PLAYED, description="Ids of tracks to leave out. Repeat it."
+    )
+    list: Name = Field("for_you", description="for_you, discover, new_artists, new_releases, mix_1, mix_2…")
+
+
+class JustPlayed(Rights):
     tracks: list[Name] = Field(min_length=1, max_length=MAX_PLAYED, description="Ids, the oldest play first.")
-    n: Count = 10
 
 
 @dataclass
@@ -86,30 +92,34 @@ def api_routes(reader: Reader) -> APIRouter:
     @routes.get(LIST_PATH)
     async def recommendations(user_id: Name, query: Annotated[ListQuery, Query()]) -> Listing:
         """One of a listener's lists. An unknown listener gets the trending list, with `fallback` true."""
-        request = ListRequest(user_id, query.list, query.as_of, query.n)
+        request = ListRequest(user_id, query.list, query.as_of, query.n, query.audience, query.exclude)
         return await gatherer.answer(request, partial(quick.listing, request))
 
     @routes.get("/v1/users/{user_id:path}/mixes")
-    def mixes(user_id: Name, n: Count = 10, as_of: date | None = None) -> Mixes:
+    def mixes(user_id: Name, query: Annotated[MixesQuery, Query()]) -> Mixes:
         """A listener's mixes, each with the taste behind it. An unknown listener has none."""
-        served = reader.snapshot(as_of)
-        lists = reader.lists_of(user_id, served, n)
-        return Mixes(served.as_of, served.version, [own for own in lists if own.list.startswith("mix_")])
+        served, request = (
+            reader.snapshot(query.as_of),
+            ListRequest(user_id, n=query.n, audience=query.audience),
+        )
+        return Mixes(served.as_of, served.version, reader.lists_of(request, served, "mix_"))
 
     @routes.get("/v1/artists/{artist:path}/similar")
-    def similar_artists(artist: Name, n: Count = 10) -> neighbours.SimilarArtists:
+    def similar_artists(artist: Name, query: Annotated[AnyQuery, Query()]) -> neighbours.SimilarArtists:
         """The nearest artists, with their best-known tracks. Letter case does not matter."""
-        return neighbours.nearest_artists(reader.snapshot(), artist, n)
+        return neighbours.nearest_artists(reader.snapshot(), artist, query.n, query.audience)
 
     @routes.get("/v1/tracks/{track_id:path}/similar")
-    def similar_tracks(track_id: Name, n: Count = 10) -> SimilarTracks:
+    def similar_tracks(track_id: Name, query: Annotated[AnyQuery, Query()]) -> SimilarTracks:
         """The nearest tracks."""
-        return SimilarTracks(track_id, neighbours.nearest_tracks(reader.snapshot(), track_id, n))
+        return SimilarTracks(
+            track_id, neighbours.nearest_tracks(reader.snapshot(), track_id, query.n, query.audience)
+        )
 
     @routes.post("/v1/recommendations")
     def after_playing(played: JustPlayed) -> Listing:
         """A list for someone who is in no version yet, from a few tracks that they just played."""
-        return neighbours.after_playing(reader.snapshot(), played.tracks, played.n)
+        return neighbours.after_playing(reader.snapshot(), played.tracks, played.n, played.audience)
 
     @routes.get("/health", responses={503: {"model": Health}}, openapi_extra={"security": []})
     def health(response: Response) -> Health:

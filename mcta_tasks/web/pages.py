@@ -13,9 +13,10 @@ from jinja2 import Environment, FileSystemLoader
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.serving import history, neighbours, versions
+from mcta_tasks.serving.choosing import ANYONE, Item, items_of, picks_in
 from mcta_tasks.serving.database import Database, NothingPublished
 from mcta_tasks.serving.items import MAX_ITEMS
-from mcta_tasks.serving.reading import NotFound, Reader
+from mcta_tasks.serving.reading import ListRequest, NotFound, Reader
 from mcta_tasks.serving.snapshot import Snapshot
 from mcta_tasks.settings import Settings
 from mcta_tasks.store import Place, open_place
@@ -106,18 +107,22 @@ def _report_names(store: Place) -> list[str]:
 
 def _listener(reader: Reader, user: str) -> Content:
     served = reader.snapshot()
-    lists = reader.lists_of(user, served, MAX_ITEMS)
+    lists = reader.lists_of(ListRequest(user, n=MAX_ITEMS), served)
     if not lists:
         similar = reader.listeners_like(user, served)
-        return {"served": served, "suggestions": similar, "trending": served.trending(50)}
+        return {"served": served, "suggestions": similar, "trending": _trending(served)}
     tastes = [own.taste for own in lists if own.taste]
     timeline = pictures.taste_timeline(tastes) if tastes else None
     return {"served": served, "lists": lists, "timeline": timeline}
 
 
+def _trending(served: Snapshot) -> list[Item]:
+    return items_of(picks_in(served, served.trending, ANYONE, 50))
+
+
 def _artist(served: Snapshot, name: str) -> Content:
     if not name:
-        trending = dict.fromkeys(item["artist"] for item in served.trending(50) if item["artist"])
+        trending = dict.fromkeys(item["artist"] for item in _trending(served) if item["artist"])
         return {"served": served, "suggestions": list(trending)[:8]}
     try:
         return {"served": served, "found": neighbours.nearest_artists(served, name, 20)}

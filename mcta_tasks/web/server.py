@@ -15,7 +15,7 @@ from mcta_tasks.errors import MctaError
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.reading import Reader
 from mcta_tasks.settings import Settings
-from mcta_tasks.web.api import LIST_PATH, api_routes
+from mcta_tasks.web.api import api_routes
 from mcta_tasks.web.guard import Guard, is_loopback
 from mcta_tasks.web.metrics import Metrics
 from mcta_tasks.web.pages import NO_TELEMETRY, page_routes
@@ -39,9 +39,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.include_router(api := api_routes(reader))
     app.get("/metrics", response_class=PlainTextResponse)(metrics.metrics)
     app.include_router(page_routes(lambda: settings))
-    app.add_middleware(
-        Express, routes=[route for route in api.routes if getattr(route, "path", "") == LIST_PATH]
-    )
+    app.add_middleware(Express, router=api)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     app.add_middleware(Guard, token=token.get_secret_value() if token else None)
     app.add_middleware(metrics.timing)

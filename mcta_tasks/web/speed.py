@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from inspect import iscoroutinefunction
 from typing import Any, get_type_hints
 
 import msgspec
 from fastapi import Response
-from fastapi.routing import APIRoute
+from fastapi.routing import APIRoute, APIRouter
 from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import QueryParams
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -17,21 +18,27 @@ from mcta_tasks.errors import MctaError
 from mcta_tasks.serving.reading import ListRequest, Reader
 from mcta_tasks.web.parameters import status_of
 
+REPEATED = {"exclude"}
+
 
 class Express:
     """Takes a well-formed request straight to its endpoint, as FastAPI's routing costs more than the answer.
 
-    An endpoint's arguments are its path's parameters, and a model as `query`. FastAPI has the same endpoint,
-    to describe it and to say what is wrong with any other request.
+    It serves the `async` ones, whose arguments are their path's parameters and a model as `query`. FastAPI
+    has them too, to describe them and to say what is wrong with any other request.
     """
 
-    def __init__(self, app: ASGIApp, routes: Sequence[APIRoute]) -> None:
-        self._app, self._routes = app, [(route, _parser(route)) for route in routes]
+    def __init__(self, app: ASGIApp, router: APIRouter) -> None:
+        routes = [route for route in router.routes if isinstance(route, APIRoute)]
+        self._app = app
+        self._routes = [(route, _parser(route)) for route in routes if iscoroutinefunction(route.endpoint)]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answer = self._app
         for route, parse in self._routes:
-            if scope.get("method") in route.methods and (path := route.path_regex.fullmatch(scope["path"])):
+            if scope.get("method") in (route.methods or ()) and (
+                path := route.path_regex.fullmatch(scope["path"])
+            ):
                 with suppress(ValidationError):
                     answer = await _call(route.endpoint, parse(path.groupdict(), scope["query_string"]))
                     scope["endpoint"] = route.endpoint  # as the router would, for the metrics
@@ -44,9 +51,11 @@ def _parser(route: APIRoute) -> Callable[[dict[str, str], bytes], dict[str, Any]
 
     @lru_cache(maxsize=256)
     def query_of(text: bytes) -> Any:
-        return types["query"].validate_python(
-            {name: value for name, value in QueryParams(text).items() if value}
-        )
+        given = QueryParams(text)
+        values = {
+            name: given.getlist(name) if name in REPEATED else given[name] for name in given if given[name]
+        }
+        return types["query"].validate_python(values)
 
     def parse(path: dict[str, str], query: bytes) -> dict[str, Any]:
         return {name: types[name].validate_python(value) for name, value in path.items()} | {

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import polars as pl
 import pytest
@@ -11,6 +11,7 @@ from mcta_tasks.settings.logs import Logs
 from mcta_tasks.tables import POSTS, TRACKS
 
 T = 1_710_410_405
+BASIC = "track_id", "title", "artist", "labels", "available"
 RECORDS = [
     {"id": "007", "name": "Run", "artist": "Air", "tags": ["pop", "calm"], "available": False},
     {"id": "7", "name": None, "artist": None, "tags": [], "available": None},
@@ -30,11 +31,14 @@ RECORDS = [
 def test_tracks_are_read_from_any_form(write, content):
     tracks = read_tracks(write("tracks.csv", content), Logs())
     assert tracks.schema == TRACKS.empty().schema
-    assert tracks.rows() == [("007", "Run", "Air", ["pop", "calm"], False), ("7", None, None, [], True)]
+    assert tracks.select(BASIC).rows() == [
+        ("007", "Run", "Air", ["pop", "calm"], False),
+        ("7", None, None, [], True),
+    ]
 
 
 def test_tracks_need_only_ids_or_names(write):
-    assert read_tracks(write("t.csv", "track_id\na\n192.0.2.1\n"), Logs()).rows() == [
+    assert read_tracks(write("t.csv", "track_id\na\n192.0.2.1\n"), Logs()).select(BASIC).rows() == [
         ("a", None, None, [], None)
     ]
     assert read_tracks(write("t.csv", "artist,title\nAir,Run\n"), Logs())["track_id"][0] == "air – run"
@@ -49,6 +53,8 @@ def test_tracks_need_only_ids_or_names(write):
     ("content", "message"),
     [
         ("track_id,available\na,maybe\n", "row 2: available"),
+        ("track_id,territories\na,DE\nb,Germany\n", "row 3: territories"),
+        ("track_id,release_date\na,soon\n", "row 2: release_date"),
         ("lied\na\n", "logs.track_columns"),
         ("", "empty"),
     ],
@@ -95,3 +101,17 @@ def test_a_file_without_artists_says_so(write, content):
 def test_the_real_matrix_has_its_known_size(shared_data):
     pairs = read_artist_listeners(str(shared_data / "lastfm-germany" / "lastfm-matrix-germany.csv"), Logs())
     assert (pairs["user_id"].n_unique(), pairs["artist"].n_unique()) == (1257 - 31, 285)
+
+
+def test_a_catalogues_usual_columns_are_read_as_people_write_them(write):
+    content = (
+        "Track ID;ISRC;ArtistID;Album Name;Released;Explicit;Available Markets\n"
+        "a;gb-abc-25-00001;007;One;1969;E;de, at|UK\nb;000000000000;;;03.11.2024;clean;Worldwide\n"
+        "c;;;;24.12.2024;;\nc;;;;;yes;DE|FR\nc;;;;;;FR|US\n"
+    )
+    tracks = read_tracks(write("t.csv", content), Logs()).sort("track_id")
+    assert tracks.select("isrc", "artist_id", "album", "release_date", "explicit", "territories").rows() == [
+        ("GBABC2500001", "007", "One", date(1969, 1, 1), True, "AT|DE|GB"),
+        (None, None, None, date(2024, 11, 3), False, ""),
+        (None, None, None, date(2024, 12, 24), True, "FR"),
+    ]

@@ -20,7 +20,9 @@ def listening(*listeners):
     """Each listener is a list of (age, track, event), oldest first."""
     age, track, event = np.array([row for rows in listeners for row in rows]).T
     starts = starts_of([len(rows) for rows in listeners])
-    return track_scores(starts, track.astype(np.int32), age.copy(), event.astype(np.uint8), 3, Score())
+    return track_scores(
+        starts, track.astype(np.int32), age.copy(), event.astype(np.uint8), np.arange(3), Score()
+    )
 
 
 def test_a_history_fades_each_play_and_counts_a_day_once():
@@ -36,7 +38,7 @@ def test_a_listener_counts_at_most_once_for_the_trend():
         [(DAY - n, 0, PLAY) for n in range(50)], [(14 * DAY, 0, PLAY)], [(DAY, 0, PLAY)]
     )
     tallies = tally(pairs, history_of(pairs, events), np.array([True, True, False]), 3) / PARTS
-    listeners, plays, *_, trend, _, _ = tallies[0]
+    listeners, plays, *_, trend, _, _, _ = tallies[0]
     assert (listeners, plays, trend) == pytest.approx((2, 51, 1.5), rel=0.002)
 
 

@@ -36,7 +36,7 @@ def fast_scores(log, rng, skip=0):
     order = in_order(starts_of(np.bincount(user)), track, -1000 * age, event, np.zeros(len(user), np.uint16))
     starts = starts_of(np.bincount(user[order]))
     columns = track[order].astype(np.int32), age[order], event[order].astype(np.uint8)
-    return track_scores(starts, *columns, TRACKS, Score(skip=skip))[0]
+    return track_scores(starts, *columns, np.arange(TRACKS), Score(skip=skip))[0]
 
 
 @given(seeds, st.sampled_from([0, Score().skip]))
@@ -46,7 +46,7 @@ def test_track_scores_equal_the_obvious_ones(seed, skip):
     pairs = fast_scores(log, rng, skip)
     expected = [obvious.track_scores(events, skip=skip) for events in log]
     assert np.diff(pairs.starts).tolist() == [len(scores) for scores in expected]
-    for user, track, score, idle, marks in zip(owners_of(pairs.starts), *pairs[1:], strict=True):
+    for user, track, score, idle, marks in zip(owners_of(pairs.starts), *pairs[1:5], strict=True):
         found = {"score": score, "idle": idle, "engaged": bool(marks & ENGAGED)}
         assert found == pytest.approx(expected[user][track], abs=1e-6)
 

@@ -174,7 +174,7 @@ def test_a_listener_from_before_the_window_gets_what_is_trending(world):
 def test_a_track_released_since_monday_is_recommended_and_has_a_vector(world):
     assert "just-out" in world.lists.filter(list="discover")["track_id"]
     assert "just-out" not in world.run.read(tables.VECTORS)["track_id"]
-    track = world.run.read(tables.TRACK_IDS)["track_id"].index_of("just-out")
+    track = world.run.read(tables.SONGS)["track_id"].index_of("just-out")
     assert arrays.read_vectors(world.run)[track].any()
 
 

@@ -33,7 +33,7 @@ def test_outputs_go_by_their_age_and_models_last_but_the_current_ones_never():
     assert (kept("steps/score"), kept("steps/embed"), kept("runs")) == (1, 2, 2)
     grow_old(100)
     prune(settings)
-    assert (kept("steps/embed"), kept("runs"), kept("sources")) == (1, 1, 20)
+    assert (kept("steps/embed"), kept("runs"), kept("sources")) == (1, 1, 21)
     assert current_run(settings) and (STORE / "steps/notes.txt").exists()
 
 
@@ -42,7 +42,7 @@ def test_the_parsed_copy_of_a_corrected_file_goes():
     run_day(service(logs), AS_OF, TODAY)
     rewrite(logs / f"{day(-5)}.parquet", lambda frame: frame[1:])
     grow_old(4)
-    assert run_day(service(logs), AS_OF, TODAY).moved and kept("sources") == 20
+    assert run_day(service(logs), AS_OF, TODAY).moved and kept("sources") == 21
 
 
 def test_the_current_version_and_the_one_before_it_outlive_their_time():

@@ -133,7 +133,7 @@ def test_a_store_of_a_newer_release_is_refused_and_left_alone():
     "read",
     [
         lambda given: given.read(tables.CHART),
-        lambda given: given.names(),
+        lambda given: given.heard(),
         lambda given: given.settings.lists,
         lambda given: given.settings.score.like,
     ],

@@ -62,7 +62,7 @@ def test_a_catalogue_that_is_mostly_unavailable_is_held():
     run_day(service(), day(-1), TODAY)
     tracks = pl.read_parquet(demo()).select("track_id").unique().sort("track_id")
     tracks.with_columns(available=pl.int_range(pl.len()) % 10 == 0).write_csv("tracks.csv")
-    with pytest.raises(GateFailed, match="coverage_fell"):
+    with pytest.raises(GateFailed, match="(?s)catalogue_withdrawn.*coverage_fell"):
         run_day(service(logs__tracks="tracks.csv"), AS_OF, TODAY)
 
 

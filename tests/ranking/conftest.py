@@ -33,15 +33,22 @@ def random_batch(seed, artists=40, **changes):
     track = (genre + GENRES * (rng.random(len(user)) ** 2 * TRACKS / GENRES).astype(int)).astype(np.int32)
     age = np.concatenate([np.sort(rng.integers(1, 400 * DAY, size))[::-1] for size in sizes])
     event = rng.choice(7, len(user), p=[0.8, 0.1, 0.02, 0.01, 0.04, 0.01, 0.02]).astype(np.uint8)
-    pairs, events = track_scores(starts, track, age, event, TRACKS, settings.score)
+    pairs, events = track_scores(starts, track, age, event, np.arange(TRACKS), settings.score)
 
     tallies = tally(pairs, history_of(pairs, events), np.ones(LISTENERS, bool), TRACKS) / PARTS
-    chart = pl.DataFrame(tallies.astype(np.float32), list(tables.TALLIED), orient="row").with_columns(
-        track_id=pl.Series([f"t{n}" for n in range(TRACKS)]),
-        title=pl.Series([f"Title {n}" for n in range(TRACKS)]),
-        artist=pl.Series([None if rng.random() < 0.1 else f"Artist {n % artists:02}" for n in range(TRACKS)]),
-        labels=pl.lit([], pl.List(pl.String)),
-        available=rng.random(TRACKS) < 0.9,
+    chart = (
+        pl.DataFrame(tallies.astype(np.float32), list(tables.TALLIED), orient="row")
+        .with_columns(
+            track_id=pl.Series([f"t{n}" for n in range(TRACKS)]),
+            title=pl.Series([f"Title {n}" for n in range(TRACKS)]),
+            artist=pl.Series(
+                [None if rng.random() < 0.1 else f"Artist {n % artists:02}" for n in range(TRACKS)]
+            ),
+            labels=pl.lit([], pl.List(pl.String)),
+            work=np.arange(TRACKS) % 360,
+            recording=pl.when(pl.Series(rng.random(TRACKS) < 0.9)).then(pl.int_range(TRACKS)),
+        )
+        .with_columns(lead="artist", performer="artist", available=pl.col("recording").is_not_null())
     )
     played = (event == PLAY) & (age < 365 * DAY)
     neighbours = played_together(

@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
+from itertools import islice
 
 from mcta_tasks.model.history import HISTORY
-from mcta_tasks.model.scores import DOWNLOADED, IN_WINDOW, LIKED, REJECTED
+from mcta_tasks.model.scores import DISLIKED, DOWNLOADED, IN_WINDOW, LIKED, REJECTED
 from mcta_tasks.ranking.sources.cascade import reach
 
 
@@ -18,10 +19,15 @@ class Listener:
         rows = range(*batch.pairs.starts[user : user + 2])
         self.own = {
             batch.pairs.track[row]: dict(zip(HISTORY, batch.history[row].tolist(), strict=True))
-            | {"score": batch.pairs.score[row], "marks": batch.pairs.marks[row]}
+            | {
+                "score": batch.pairs.score[row],
+                "marks": batch.pairs.marks[row],
+                "idle": batch.pairs.idle[row],
+            }
             for row in rows
         }
         self.liked = [track for track, pair in self.own.items() if pair["score"] > 0]
+        self.absence = min(batch.events.age[slice(*batch.events.starts[user : user + 2])], default=0) / 86_400
         self.extra = min(max(0, len(self.own) - 80) // 8, 150)
         self.views = self._views()
         self.seeds = top(
@@ -30,7 +36,9 @@ class Listener:
         trends = {
             t: row["trend"] for t, row in enumerate(self.chart) if row["trend"] > 0 and row["available"]
         }
-        self.trending = top(trends, None)
+        latest = max(row["latest"] for row in self.chart)
+        self.trending = [t for t in top(trends, None) if self.chart[t]["latest"] >= latest - 14]
+        self.popular = list(dict.fromkeys(self.trending + top(trends, None)))
         reached = reach(batch, 20)
         self.reached = reached.track[slice(*reached.starts[user : user + 2])].tolist()
 
@@ -98,12 +106,13 @@ class Listener:
         artists = top({artist: overall[artist] + habit[artist] for artist in overall}, 3 + self.extra // 10)
         return {
             "history": top(history, length),
+            "releases": [],
             "together": top({track: together[track] for track in self.new(together)}, length),
             "cascade": self.new(self.reached)[:10],
             "artists": [
                 t
                 for a in artists
-                for t in self.new(t for t in self.trending if self.chart[t]["artist"] == a)[:4]
+                for t in self.new(t for t in self.popular if self.chart[t]["artist"] == a)[:4]
             ],
             "trending": self.new(self.trending)[:10] if self.liked else [],
         }
@@ -146,7 +155,9 @@ class Listener:
                 "around_days_14": sum(share * pair["days_14"] for pair, share in near),
                 "around_days": sum(share * pair["days"] for pair, share in near),
             }
-            if pair := self.own.get(track):
+            if not (pair := self.own.get(track)):
+                found["release"] = 0
+            else:
                 found |= {name: pair[name] for name in HISTORY} | {
                     "saved": pair["marks"] & (LIKED | DOWNLOADED)
                 }
@@ -154,6 +165,16 @@ class Listener:
 
     def may_hold(self, name, track):
         pair, lists = self.own.get(track), self.batch.settings.lists
+        theirs = [
+            p
+            for t, p in self.own.items()
+            if self.chart[t]["artist"] == self.chart[track]["artist"] is not None
+        ]
+        played = min((p["last_age"] - self.absence for p in theirs if p["score"] > 0), default=math.inf)
+        if sum(bool(p["marks"] & DISLIKED) and p["idle"] < played for p in theirs) >= 3 and not (
+            pair and pair["marks"] & LIKED
+        ):
+            return False
         if not pair:
             return True
         heard = name == "discover" and (lists.discover_unplayed_ever or pair["marks"] & IN_WINDOW)
@@ -162,12 +183,20 @@ class Listener:
     def list_of(self, name, ranked):
         lists, artist = self.batch.settings.lists, [row["artist"] for row in self.chart]
         cap = lists.for_you_artist_cap if name == "for_you" else lists.artist_cap
-        queue, picked = [t for t in dict.fromkeys([*ranked, *self.trending]) if self.may_hold(name, t)], []
-        while queue and len(picked) < lists.length:
-            room, used = cap * (1 + len(picked) // 10) if cap else lists.length, [artist[t] for t in picked]
-            fitting = [t for t in queue if artist[t] is None or used.count(artist[t]) < room]
-            if not fitting and len(picked) < 10:
-                break
-            picked.append((fitting or queue)[0])
+        queue, picked = [t for t in dict.fromkeys([*ranked, *self.popular]) if self.may_hold(name, t)], []
+
+        def fits(track):
+            last = [artist[t] for t in picked[-9:]]
+            crowded = (
+                cap
+                and artist[track]
+                and (last.count(artist[track]) >= cap or last[-2:] == [artist[track]] * 2)
+            )
+            return not crowded and self.chart[track]["work"] not in [
+                self.chart[t]["work"] for t in picked[-9:]
+            ]
+
+        while len(picked) < lists.length and (fitting := list(islice(filter(fits, queue), 1))):
+            picked += fitting
             queue.remove(picked[-1])
         return picked

@@ -25,7 +25,7 @@ def test_each_source_proposes_what_the_obvious_one_does_and_the_first_keeps_a_tr
         assert sorted(zip(candidates.track[own], candidates.source[own], strict=True)) == sorted(
             first.items()
         )
-    assert all(len(proposal.track) for proposal in proposals.values())
+    assert all(len(proposal.track) for name, proposal in proposals.items() if name != "releases")
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -54,7 +54,7 @@ def test_a_list_is_what_the_rules_say(batch_of, changes):
     _, candidates, _, order = rank(batch, {})
     for lists in lists_of(batch, {}):
         if isinstance(name := lists.about["list"], str):
-            for user, tracks in zip(lists.user, np.split(lists.track, lists.starts[1:-1]), strict=False):
+            for user, tracks in zip(lists.user, np.split(lists.recording, lists.starts[1:-1]), strict=False):
                 ranked = candidates.track[order[candidates.user[order] == user]]
                 assert tracks.tolist() == Listener(batch, user).list_of(name, ranked)
                 seen += 1

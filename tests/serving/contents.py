@@ -6,6 +6,7 @@ from datetime import date
 
 import polars as pl
 
+from mcta_tasks import tables
 from mcta_tasks.serving.contents import Contents
 from mcta_tasks.serving.staging import stage
 from mcta_tasks.serving.versions import go_live
@@ -43,22 +44,30 @@ def frame(rows):
 
 def contents(day=1, run=None, shift=0, users=("007", "7", ODD_ID), **changes):
     solo = [("solo", "for_you", pack([5]), *[None] * 5), ("solo", "discover", b"", *[None] * 5)]
-    numbers = range(TRACKS)
+    numbers, rows = range(TRACKS), [row for user in users for row in lists_of(user, shift)]
+    frames = changes.pop("lists", [frame(rows), frame([]), frame(solo)])
     made = Contents(
         as_of=date(2025, 3, day),
         run=run or f"run-{day}",
         settings="default",
         report={"steps": [], "gates": [], "notes": []},
-        lists=[frame([row for user in users for row in lists_of(user, shift)]), frame([]), frame(solo)],
-        tracks=pl.DataFrame(
+        chunks=((lists, tables.PROFILES.empty()) for lists in frames),
+        recordings=pl.DataFrame(
             {
                 "track": numbers,
                 "track_id": [f"t{n}" for n in numbers],
                 "title": [TITLES.get(n, f"Title {n}") if n != 299 else None for n in numbers],
                 "artist": [["ABBA", "AC/DC", "Björk"][n % 3] if n != 299 else None for n in numbers],
             }
+        ).with_columns(
+            *(pl.lit(None, kind).alias(name) for name, kind in tables.RIGHTS.items()),
+            **dict.fromkeys(["artist_id", "album", "isrc"], pl.lit(None, pl.String)),
+            performer="artist",
+            work=pl.lit(None, pl.Int64),
         ),
-        phrases=pl.DataFrame({"phrase": range(4), "text": ["", "You play it", ", a lot", "Popular now"]}),
+        phrases=pl.DataFrame(
+            {"phrase": range(4), "text": ["", "You play it", ", a lot", "Popular now"]}
+        ).with_columns(names=pl.lit(None, pl.Int64), otherwise=pl.lit(None, pl.String)),
         trending=pack([30, 1, 31, 32], reason=3, also=0),
         similar_tracks=pl.DataFrame({"track": [1, 2], "items": [pack([2, 40, 41]), pack([1, 41, 42])]}),
         similar_artists=pl.DataFrame(
@@ -67,7 +76,7 @@ def contents(day=1, run=None, shift=0, users=("007", "7", ODD_ID), **changes):
             orient="row",
         ),
         artist_tracks=pl.DataFrame(
-            {"artist": ["ABBA", "AC/DC", "AC/DC", "Björk"], "rank": [1, 1, 2, 1], "track": [0, 1, 4, 2]}
+            {"artist": ["ABBA", "AC/DC", "AC/DC", "Björk"], "rank": [1, 1, 2, 1], "recording": [0, 1, 4, 2]}
         ),
     )
     return replace(made, **changes)

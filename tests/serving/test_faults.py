@@ -82,13 +82,13 @@ def test_a_newer_format_is_refused_by_readers_and_writers(db, reader):
     publish(db)
     reader.recommend(ListRequest("7"))
     with db.writing() as connection:
-        query(connection, "UPDATE mcta_database SET format = 2")
+        query(connection, "UPDATE mcta_database SET format = 99")
     for use in (
         lambda: reader.recommend(ListRequest("7")),
         lambda: list_versions(db),
         lambda: publish(db, 2),
     ):
-        with pytest.raises(MctaError, match="format 2.*Upgrade"):
+        with pytest.raises(MctaError, match="format 99.*Upgrade"):
             use()
 
 

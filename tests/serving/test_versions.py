@@ -41,7 +41,7 @@ def test_a_staged_version_is_served_only_once_it_goes_live(db, reader):
 def test_the_same_run_makes_no_second_version(db):
     assert find_version(db, "run-1") is None
     update_report(db, publish(db, 1), {"notes": ["later"]})
-    again = stage(db, contents(1, lists=None))
+    again = stage(db, contents(1, chunks=None))
     assert [again] == list_versions(db) == [find_version(db, "run-1")]
     assert again.current and again.report == {"notes": ["later"]}
 
@@ -119,14 +119,8 @@ def test_pruning_keeps_the_current_the_one_before_and_the_recent(db):
     stage(db, contents(5))
     assert prune_versions(db, cut) == [1, 4]
     assert prune_versions(db, datetime.now(UTC)) == [5]
-    for table, rows in {
-        "lists": 11,
-        "tastes": 3,
-        "listeners": 4,
-        "tracks": 300,
-        "similar_artists": 3,
-    }.items():
-        assert db.rows(f"SELECT count(*) FROM mcta_{table}") == [(2 * rows,)]
+    rows = {"lists": 2 * 11, "tastes": 2 * 3, "listeners": 2 * 4, "recordings": 300, "near_artists": 3}
+    assert {table: db.rows(f"SELECT count(*) FROM mcta_{table}")[0][0] for table in rows} == rows
     assert publish(db, 6).number == 6
 
 

@@ -19,6 +19,7 @@ FEATURES: dict[str, Feature] = declared(
     "around",
     "history",
     "saved",
+    "release",
 )
 KINDS = ("new", "familiar")
 COLUMNS = {kind: [name for f in FEATURES.values() if kind in f.kinds for name in f.columns] for kind in KINDS}

@@ -6,17 +6,20 @@ import polars as pl
 from mcta_tasks.model.arrays import Array
 from mcta_tasks.ranking import declared
 from mcta_tasks.ranking.batch import Batch
-from mcta_tasks.ranking.candidates import Candidates, Limit, Rule
+from mcta_tasks.ranking.candidates import Candidates, Rule
 from mcta_tasks.settings import Settings
 
 RULES: dict[str, Rule] = declared(
     __name__,
     "RULE",
     "unavailable",
+    "labels",
     "rejected",
+    "shunned",
     "skipped",
     "heard",
     "artist_cap",
+    "one_version",
 )
 
 
@@ -36,6 +39,15 @@ def barred(batch: Batch, candidates: Candidates, name: str) -> Array:
     return found
 
 
-def limits(batch: Batch, candidates: Candidates, name: str) -> list[Limit]:
-    found = (rule.limit(batch, candidates, name) for rule in RULES.values() if rule.limit)
-    return [limit for limit in found if limit and limit.most]
+def limits(batch: Batch, candidates: Candidates, name: str) -> tuple[Array, Array]:
+    """The keys and the limits, as `spacing.arrange` takes them."""
+    found = [
+        limit
+        for rule in RULES.values()
+        if rule.limit and (limit := rule.limit(batch, candidates, name)) and limit.most
+    ]
+    keys, first = np.empty((len(candidates.track), len(found)), np.int32), 1
+    for n, limit in enumerate(found):
+        keys[:, n] = (limit.key + first) * (limit.key >= 0)
+        first += limit.key.max(initial=0) + 1
+    return keys.ravel(), np.array([limit.most for limit in found], np.int64)

@@ -1,4 +1,4 @@
-"""`discover` has no track that the listener has touched."""
+"""The lists of new music have no track that the listener has touched."""
 
 from mcta_tasks.model.arrays import Array
 from mcta_tasks.model.scores import IN_WINDOW
@@ -8,7 +8,7 @@ from mcta_tasks.ranking.candidates import Candidates, Rule, of_own
 
 def bars(batch: Batch, candidates: Candidates, name: str) -> Array | bool:
     ever = batch.settings.lists.discover_unplayed_ever
-    return name == "discover" and of_own((batch.pairs.marks & IN_WINDOW > 0) | ever, candidates)
+    return name not in ("for_you", "mix") and of_own((batch.pairs.marks & IN_WINDOW > 0) | ever, candidates)
 
 
 RULE = Rule(bars=bars)

@@ -1,6 +1,5 @@
-"""No list has a track that the tracks file marks as unavailable."""
+"""No list has a track whose every recording is unavailable, or not yet released."""
 
-from mcta_tasks.model.arrays import column
 from mcta_tasks.ranking.candidates import Rule
 
-RULE = Rule(allows=lambda chart, settings: column(chart, "available") | (not settings.lists.drop_unavailable))
+RULE = Rule(allows=lambda chart, settings: chart["recording"].is_not_null().to_numpy())

@@ -14,6 +14,7 @@ SOURCES: dict[str, Source] = declared(
     __name__,
     "SOURCE",
     "history",
+    "releases",
     "together",
     "cascade",
     "artists",

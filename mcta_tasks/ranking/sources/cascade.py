@@ -42,4 +42,6 @@ def reason(batch: Batch, shown: Candidates) -> Reason:
     return Reason(subject=first, also=second)
 
 
-SOURCE = Source(propose, ("Because you listen to {artist}",), reason)
+SOURCE = Source(
+    propose, ("Because you listen to {artist}|Liked by others who share a taste of yours",), reason
+)

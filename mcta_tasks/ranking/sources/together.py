@@ -7,6 +7,11 @@ from mcta_tasks.ranking.candidates import Candidates, Proposal, Reason, Source
 from mcta_tasks.ranking.search import spread
 from mcta_tasks.ranking.seeds import OVERALL, seeds, views
 
+PHRASES = (
+    "Because you played {track}|Because you listen to {artist}|Often played with music that you play",
+    "Because you saved {track}|Because you saved music by {artist}|Often played with music that you saved",
+)
+
 
 def propose(batch: Batch) -> Proposal:
     weight, most = views(batch)[:, OVERALL].copy(), batch.settings.lists.length + batch.extra
@@ -20,4 +25,4 @@ def reason(batch: Batch, shown: Candidates) -> Reason:
     return Reason(batch.history[shown.via, PLAYS] == 0, batch.pairs.track[shown.via])
 
 
-SOURCE = Source(propose, ("Because you played {track}", "Because you saved {track}"), reason)
+SOURCE = Source(propose, PHRASES, reason)

@@ -4,10 +4,7 @@ import numpy as np
 
 from mcta_tasks.model.arrays import Ragged, owners_of, starts_of
 from mcta_tasks.ranking.batch import Batch
-from mcta_tasks.ranking.candidates import (
-    Proposal,
-    Source,
-)
+from mcta_tasks.ranking.candidates import Candidates, Proposal, Reason, Source
 from mcta_tasks.ranking.search import first_unheard
 
 PROPOSED = 10
@@ -20,4 +17,9 @@ def propose(batch: Batch) -> Proposal:
     return Proposal(user[owners_of(found.starts)], trending[found.values])
 
 
-SOURCE = Source(propose, ("Popular right now",))
+def reason(batch: Batch, shown: Candidates) -> Reason:
+    """A short list is filled from further down the chart too."""
+    return Reason(batch.catalogue.dormant[shown.track])
+
+
+SOURCE = Source(propose, ("Popular right now", "Popular in the past months"), reason)

@@ -1,0 +1,67 @@
+"""The tracks in the logs, gathered once for a run and all its earlier dates."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import polars as pl
+
+from mcta_tasks.code_stamp import code_stamp
+from mcta_tasks.engine.erasures import Erasures
+from mcta_tasks.engine.packed_logs import daily_sums, row_hashes
+from mcta_tasks.engine.parsed_files import PARSED, HeardFile, LogFile, TracksFile, read_names, scan_tracks
+from mcta_tasks.engine.reservations import reserve
+from mcta_tasks.settings import Settings
+from mcta_tasks.store import Place, open_place
+from mcta_tasks.store.checked import read_frame
+from mcta_tasks.store.keys import key_of
+from mcta_tasks.store.receipts import read_receipt, sizes_under, write_frames, write_receipt
+from mcta_tasks.tables import NAMED
+
+LOGGED = ("title", "artist")
+
+
+def gather_heard(
+    settings: Settings, erasures: Erasures, logs: Sequence[LogFile], tracks: TracksFile | None
+) -> HeardFile:
+    store, key = (
+        open_place(settings.store_url),
+        key_of(code_stamp(__name__), [log.folder for log in logs], tracks and tracks.digest),
+    )
+    reserve(settings, [folder := f"{PARSED}/{erasures.key}-{key}"])
+    if not (receipt := read_receipt(store, f"{folder}/receipt.json", sizes_under(store, folder))):
+        listed = scan_tracks(store, tracks).select(*NAMED)
+        heard = (
+            _logged(read_names(store, logs))
+            .join(listed, on="track_id", how="left")
+            .sort("track_id")
+            .collect()
+        )
+        named = heard.select(*NAMED).with_columns(pl.col("labels").list.join("|"))
+        receipt = {
+            "files": write_frames(store, {f"{folder}/heard.parquet": heard}),
+            "digests": daily_sums(heard["first"].to_physical().to_numpy(), row_hashes(named))
+            if tracks
+            else {},
+        }
+        write_receipt(store, f"{folder}/receipt.json", receipt)
+    return HeardFile(folder, receipt["digests"])
+
+
+def read_heard(store: Place, file: HeardFile, before: datetime) -> pl.DataFrame:
+    """By id. Names come from the tracks file, and else from the logs' first naming of the track."""
+    heard = read_frame(store, f"{file.folder}/heard.parquet").filter(pl.col("first") < before)
+    names = (
+        pl.coalesce(name, pl.when(pl.col(f"{name}_since") < before).then(f"logged_{name}")) for name in LOGGED
+    )
+    return heard.with_columns(names).select(*NAMED)
+
+
+def _logged(names: pl.LazyFrame) -> pl.LazyFrame:
+    heard = names.group_by("track_id").agg(pl.min("first"))
+    for name in LOGGED:
+        firsts = names.drop_nulls(name).sort("first", name).unique("track_id", keep="first")
+        first = firsts.select(
+            "track_id", pl.col(name).alias(f"logged_{name}"), pl.col("first").alias(f"{name}_since")
+        )
+        heard = heard.join(first, on="track_id", how="left")
+    return heard

@@ -1,0 +1,5 @@
+"""Two versions of one artist's title, such as a remix and the original, are never among ten in a row."""
+
+from mcta_tasks.ranking.candidates import Limit, Rule
+
+RULE = Rule(limit=lambda batch, candidates, name: Limit(batch.catalogue.work[candidates.track], 1))

@@ -9,8 +9,9 @@ def arrange(waiting: Any, count: int, keys: Any, most: Any, used: Any, given: in
     """Give each place the first of `waiting[:count]` that fits, and say how many places are filled.
 
     A row has a key for each limit, such as its artist, at `keys[row * len(most) + limit]`; 0 is none. It fits
-    if its key would be among any ten in a row `most[limit]` times at most, and never three times together.
-    The first `given` stand as they are. `used` counts by key, and starts and ends at zero.
+    if its key would be among any ten in a row `most[limit]` times at most. The first limit's
+    is never there three times together. The first `given` stand as they are. `used` counts by key, and starts
+    and ends at zero.
     """
     limits, filled = len(most), 0
     while filled < length:
@@ -25,7 +26,8 @@ def arrange(waiting: Any, count: int, keys: Any, most: Any, used: Any, given: in
                     and (
                         used[key] >= most[limit]
                         or (
-                            filled > 1
+                            limit == 0
+                            and filled > 1
                             and keys[waiting[filled - 1] * limits + limit] == key
                             and keys[waiting[filled - 2] * limits + limit] == key
                         )

@@ -20,10 +20,12 @@ class Event(IntEnum):
     like = 4
     unlike = 5
     dislike = 6
+    impression = 7
 
 
 EVENT = pl.Enum([event.name for event in Event])
 TIME = pl.Datetime("ms", "UTC")
+FLOATS = pl.List(pl.Float32)
 HASHES = 2**32
 """A listener's `hash` is below this."""
 
@@ -68,7 +70,9 @@ POSTS = Table(
 
 # What the steps store.
 TRACK_IDS = Table(
-    "track_ids", "a recording heard before the as-of date, by id", {"track_id": pl.String, "track": pl.Int32}
+    "track_ids",
+    "a recording heard before the as-of date, by id; `key` is a hash of that, by which other days know it",
+    {"track_id": pl.String, "key": pl.UInt64, "track": pl.Int32},
 )
 SONGS = Table(
     "songs",
@@ -77,6 +81,7 @@ SONGS = Table(
         **dict.fromkeys(("track_id", "title", "artist", "lead", "performer"), pl.String),
         "labels": pl.List(pl.String),
         "work": pl.Int32,
+        "key": pl.UInt64,
     },
 )
 LISTENERS = Table(
@@ -113,18 +118,20 @@ CHART = Table(
 RECORDINGS = Table(
     "recordings",
     "a row of `track_ids`, then a new release or another version of a song; `open` if it may be served today",
-    {**TRACKS.schema, "track": pl.Int32, "open": pl.Boolean},
+    {**TRACKS.schema, "key": pl.UInt64, "track": pl.Int32, "open": pl.Boolean},
 )
 CATALOGUE = Table(
     "catalogue",
     "a row of `chart`, then a release that nobody has played; `recording` is null if none may be served",
     {**CHART.schema, "recording": pl.Int32, "release_age": pl.Int32},
 )
-VECTORS = Table("vectors", "a track with a vector", {"track_id": pl.String, "vector": pl.List(pl.Float32)})
+VECTORS = Table("vectors", "a track with a vector", {"key": pl.UInt64, "vector": FLOATS})
+TRACK_FACTORS = Table("track_factors", "a track with factors", {"key": pl.UInt64, "factors": FLOATS})
+ARTIST_FACTORS = Table("artist_factors", "an artist with factors", {"artist": pl.String, "factors": FLOATS})
 NEIGHBOURS = Table(
     "neighbours",
-    "two tracks played close together, by track and falling weight",
-    {"track": pl.Int32, "neighbour": pl.Int32, "weight": pl.Float32},
+    "a track, and by falling weight the rows of those played close to it",
+    {"key": pl.UInt64, "neighbours": pl.List(pl.Int32), "weights": FLOATS},
 )
 SIMILAR_ARTISTS = Table(
     "similar_artists",
@@ -133,12 +140,30 @@ SIMILAR_ARTISTS = Table(
 )
 LINKS = Table(
     "links",
-    "a track, with its vector (zero if it has none) and the tracks similar enough to share a point",
-    {"vector": pl.List(pl.Float32), "similar": pl.List(pl.Int32)},
+    "a track, with all that the weekly models say of it; `similar` are those near enough to share a point",
+    {
+        **dict.fromkeys(("vector", "factors", "weights"), FLOATS),
+        **dict.fromkeys(("neighbours", "similar"), pl.List(pl.Int32)),
+    },
+)
+ARTISTS = Table(
+    "artist_links", "an artist, with the same", {"artist": pl.String, "vector": FLOATS, "factors": FLOATS}
+)
+TASTES = Table(
+    "tastes",
+    "a taste, by listener, as `model.tastes.Tastes` has it",
+    {
+        **dict.fromkeys(("user", "anchor", "size"), pl.Int32),
+        **dict.fromkeys(("share", "idle", "weight"), pl.Float32),
+        "leading": pl.Int32,
+    },
+)
+TASTE_OF = Table(
+    "taste_of", "a row of `scores`, with which of the listener's tastes has it", {"taste": pl.Int8}
 )
 POINTS = Table(
     "points",
-    "an interest point, by listener",
+    "one of the cascade's interest points, by listener",
     {
         "user": pl.Int32,
         "size": pl.Int32,
@@ -176,6 +201,7 @@ LISTS = Table(
         "list": pl.String,
         "items": pl.Binary,
         "eligible": pl.Int32,
+        "key": pl.UInt32,
         "name": pl.String,
         "size": pl.Int32,
         "share": pl.Float32,

@@ -50,16 +50,9 @@ def make(run: Run, steps: Iterable[str], judge: Callable[[Job], Any], get_ready:
 
 
 def _order(run: Run, steps: list[str]) -> tuple[dict[str, Job], set[str], TopologicalSorter]:
-    def needed() -> dict[str, Job]:
-        # What a finished model was trained on may have been pruned, and is not needed again.
-        return {
-            job.key: job for job in run.jobs_behind(steps, lambda job: job.step.weekly and job.manifest())
-        }
-
-    # The run's own job stands for an awaited step, even if only an earlier date reads that.
-    steps += {job.step.name for job in needed().values() if job.step.awaited}
-    jobs = needed()
-    # Earlier dates that only feed training are not judged: a bad day in the past must not stop today.
+    # What a finished model was trained on may have been pruned, and is not needed again.
+    jobs = {job.key: job for job in run.jobs_behind(steps, lambda job: job.step.weekly and job.manifest())}
+    # Monday's steps that only feed a model are not judged: a bad day in the past must not stop today.
     judged = {run.job(name).key for name in run.plan} & jobs.keys()
     order = TopologicalSorter({(JUDGE, key): [(MAKE, key)] for key in judged})
     for key, job in jobs.items():

@@ -1,29 +1,23 @@
 """All that a step's work may read: what it declared, and so what its key covers."""
 
 from collections.abc import Collection
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 
 from mcta_tasks.engine.heard import read_heard
 from mcta_tasks.engine.packed_logs import unpack_log
-from mcta_tasks.engine.parsed_files import read_log_rows, scan_tracks
+from mcta_tasks.engine.parsed_files import read_impressions, read_log_rows, scan_tracks
 from mcta_tasks.engine.run import Job, Run
 from mcta_tasks.model.arrays import Ragged
 from mcta_tasks.tables import HASHES, Table
 
 
 class Inputs:
-    def __init__(self, job: Job, earlier: Run | None = None) -> None:
-        self._job, self._run = job, (run := earlier or job.run)
-        self._tables = job.step.reads_earlier if earlier else job.step.reads
+    def __init__(self, job: Job) -> None:
+        self._job, self._run, self._tables = job, (run := job.run), job.step.reads
         self.settings = run.settings.only(job.step.settings)
-        self.as_of, self.instant, self.share = run.as_of, run.instant, run.scope.share
-        self.chunks, self.hashes = run.chunks, run.hashes
-
-    @property
-    def earlier(self) -> list["Inputs"]:
-        return [Inputs(self._job, run) for run in self._job.earlier_runs]
+        self.as_of, self.instant, self.chunks, self.hashes = run.as_of, run.instant, run.chunks, run.hashes
 
     def read(self, table: Table, chunk: int | None = None, columns: list[str] | None = None) -> pl.DataFrame:
         return self._declared(table, self._tables).read(table, chunk, columns)
@@ -36,6 +30,13 @@ class Inputs:
 
     def log(self, chunk: int, newest_only: bool = False) -> tuple[pl.DataFrame, Ragged]:
         return read_log(self._declared("logs", self._job.step.files), chunk, newest_only)
+
+    def impressions(self, chunk: int, days: int) -> tuple[pl.DataFrame, Ragged]:
+        """Those of the last days, as `log` gives events."""
+        run, since = self._declared("impressions", self._job.step.files), self.instant - timedelta(days)
+        logs = [log for log in run.logs if max(log.shown, default="") >= str(since.date())]
+        rows = read_impressions(run.store, logs, run.hashes(chunk))
+        return unpack_log(rows, run.settings.exclude.dates, run.instant, since)
 
     def heard(self) -> pl.DataFrame:
         """The recordings heard before the as-of date, by id, with all that names them."""

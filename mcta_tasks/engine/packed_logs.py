@@ -60,14 +60,16 @@ def daily_sums(ms: Array, hashes: Array) -> dict[str, int]:
 
 
 def unpack_log(
-    log: pl.DataFrame, without: Sequence[date], before: datetime | None = None
+    log: pl.DataFrame, without: Sequence[date], before: datetime, since: datetime | None = None
 ) -> tuple[pl.DataFrame, Ragged]:
     """From the rows of any number of files: the listeners, by hash and id, and the RECORDs of each."""
     log = log.sort("hash", "user_id", maintain_order=True)
     starts, records = Ragged.unpacked(log["events"], RECORD)
     firsts = log["user_id"].ne_missing(log["user_id"].shift()).arg_true().to_numpy()
     listeners, starts = log.select("user_id", "hash")[firsts], np.append(starts[firsts], starts[-1])
-    kept = records["ms"] < (int(before.timestamp() * 1000) if before else np.iinfo(np.int64).max)
+    kept = records["ms"] < int(before.timestamp() * 1000)
+    if since:
+        kept &= records["ms"] >= int(since.timestamp() * 1000)
     if without:
         kept &= ~np.isin(records["ms"].astype("M8[ms]").astype("M8[D]"), np.array(without, "M8[D]"))
     if (rough := records["repeat"] == TO_THE_MINUTE).any():
@@ -87,13 +89,11 @@ def as_frame(log: Ragged) -> pl.DataFrame:
     return pl.DataFrame(dict(zip(LOG.schema, columns, strict=True))).cast({"timestamp": TIME})
 
 
-def track_numbers(records: Array, track_ids: pl.Series) -> Array:
-    """The row in `track_ids` of each record's track."""
-    numbers = np.arange(len(track_ids), dtype=np.int32)
-    found = pl.Series(records["track"]).replace_strict(
-        fingerprints(track_ids), numbers, return_dtype=pl.Int32
-    )
-    return found.to_numpy(writable=True)
+def numbers_of(keys: Array | pl.Series, known: pl.Series, numbers: pl.Series | None = None) -> Array:
+    """For each key, the number of the known one that equals it, by default its row; or -1."""
+    numbers = pl.Series(np.arange(len(known))) if numbers is None else numbers
+    found = pl.Series(keys).replace_strict(known, numbers, default=-1, return_dtype=pl.Int32)
+    return found.cast(pl.Int32).to_numpy(writable=True)
 
 
 def _numbered(ids: pl.Series) -> tuple[pl.Series, Array]:

@@ -13,6 +13,7 @@ from mcta_tasks.store.checked import read_pieces
 from mcta_tasks.tables import HASHES, NAMES, TRACKS
 
 PARSED = "sources"
+PACKED = pl.DataFrame(schema={"user_id": pl.String, "hash": pl.UInt32, "events": pl.Binary})
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class LogFile:
     """It is stored in pieces, each an equal range of listeners' hashes. These are their offsets."""
     files: dict[str, int]
     """The size of each of its files in the store."""
+    shown: dict[str, int]
+    """Impressions are kept apart, since they are no listening. By ISO date, a hash of those it has."""
     first: str
     """The ISO date of its first event. If it has none, the date in its name, or else nothing."""
 
@@ -69,6 +72,15 @@ def read_log_rows(store: Place, logs: Sequence[LogFile], hashes: tuple[int, int]
         return read_pieces(store, f"{log.folder}/log.pieces", log.bounds[first : last + 2])
 
     return _scan(pieces, logs).filter(pl.col("hash").is_between(*hashes)).collect()
+
+
+def read_impressions(store: Place, logs: Sequence[LogFile], hashes: tuple[int, int]) -> pl.DataFrame:
+    rows = (
+        _scan(lambda log: read_pieces(store, f"{log.folder}/impressions.parquet"), logs)
+        if logs
+        else PACKED.lazy()
+    )
+    return rows.filter(pl.col("hash").is_between(*hashes)).collect()
 
 
 def read_names(store: Place, logs: Sequence[LogFile]) -> pl.LazyFrame:

@@ -116,7 +116,9 @@ def _parse(
         if as_of and _named_day(file) >= as_of.isoformat():
             return None  # a later day's file, perhaps still being written, must not stop this day
         raise
-    events, (listeners, heard) = log.events, pack_log(log.events)
+    is_shown = log.events["event"] == "impression"
+    events, shown = log.events.filter(~is_shown), pack_log(erasures.drop(log.events.filter(is_shown)))[0]
+    listeners, heard = pack_log(events)
     digests = digests_of(listeners, log.names)
     if len(erasures.drop(listeners)) < len(listeners):
         listeners, heard = pack_log(events := erasures.drop(events))
@@ -128,6 +130,7 @@ def _parse(
     frames = {
         f"{folder}/names.parquet": pl.concat([names, heard], how="diagonal").select(*tables.NAMES.schema)
     }
+    frames |= {f"{folder}/impressions.parquet": shown} if len(shown) else {}
     store = open_place(settings.store_url)
     count = max(min(PIECES, len(events) // SMALLEST_PIECE), len(events) // LARGEST_PIECE, 1)
     cuts = (listeners["hash"].cast(pl.Int64) * count // tables.HASHES).search_sorted(
@@ -139,6 +142,7 @@ def _parse(
         "files": write_frames(store, frames) | {name: len(data)},
         "bounds": [0, *accumulate(map(len, pieces))],
         "digests": digests,
+        "shown": digests_of(shown, log.names.clear()),
         "addresses": log.addresses,
         "rows": log.rows,
         "left_out": dict(log.left_out["reason"].value_counts().sort("reason").rows()),

@@ -13,7 +13,7 @@ import polars as pl
 from mcta_tasks.code_stamp import code_stamp
 from mcta_tasks.engine import calendar
 from mcta_tasks.engine.parsed_files import HeardFile, LogFile, TracksFile, events_by_day
-from mcta_tasks.engine.step import Plan, Scope, Step, maker_of, makers_of
+from mcta_tasks.engine.step import Plan, Step, maker_of, makers_of
 from mcta_tasks.errors import Damaged
 from mcta_tasks.settings import Settings
 from mcta_tasks.store import Place, open_place
@@ -43,7 +43,7 @@ class Occasion:
 class Run:
     plan: Plan
     settings: Settings
-    scope: Scope
+    as_of: date
     logs: tuple[LogFile, ...]
     """Every log file, those with only later events included."""
     tracks_file: TracksFile | None
@@ -56,14 +56,10 @@ class Run:
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
     id: str = ""
     """Its name in the store, once it is saved there."""
-    _jobs: dict[tuple[str, Scope], "Job"] = field(default_factory=dict, compare=False, repr=False)
+    _jobs: dict[str, "Job"] = field(default_factory=dict, compare=False, repr=False)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return Run, tuple(getattr(self, f.name) for f in fields(self) if f.name != "_jobs")
-
-    @property
-    def as_of(self) -> date:
-        return self.scope.as_of
 
     @property
     def instant(self) -> datetime:
@@ -74,15 +70,18 @@ class Run:
         return open_place(self.settings.store_url)
 
     def job(self, name: str) -> "Job":
-        step, scope = self.plan[name], self.scope
-        if step.weekly and scope.weekly_from:
-            return replace(self, scope=Scope(scope.weekly_from, share=scope.share)).job(name)
-        if (name, scope) not in self._jobs:
-            weekly = step.weekly and self.settings.embedding.weekly
-            day = calendar.model_day(self.days, self.as_of) if weekly else self.as_of
-            run = self if day == self.as_of else replace(self, scope=scope._replace(as_of=day))
-            self._jobs[name, scope] = Job(run, step)
-        return self._jobs[name, scope]
+        if name not in self._jobs:
+            step = self.plan[name]
+            self._jobs[name] = Job(self._on_monday if step.weekly else self, step)
+        return self._jobs[name]
+
+    @cached_property
+    def _on_monday(self) -> "Run":
+        day = calendar.model_day(self.days, self.as_of) if self.settings.embedding.weekly else self.as_of
+        return self if day == self.as_of else self.on(day)
+
+    def on(self, day: date) -> "Run":
+        return replace(self, as_of=day, _jobs={})
 
     def job_of(self, table: Table) -> "Job":
         return self.job(maker_of(self.plan, table).name)
@@ -128,9 +127,12 @@ class Run:
     @cached_property
     def digests(self) -> dict[str, int]:
         """A hash of what the logs say of each earlier day, however the files are named, cut or touched."""
+        return self._summed(log.digests for log in self.past_logs)
+
+    def _summed(self, digests: Iterable[dict[str, int]]) -> dict[str, int]:
         sums, excluded = Counter[str](), set(map(str, self.settings.exclude.dates))
-        for log in self.past_logs:
-            sums.update(log.digests)
+        for some in digests:
+            sums.update(some)
         return {day: sums[day] % 2**64 for day in sums.keys() - excluded if day < str(self.as_of)}
 
     @cached_property
@@ -138,17 +140,21 @@ class Run:
         """A key for what the logs say, for the names of their tracks, and for the whole tracks file."""
         names = {day: digest for day, digest in self.heard.digests.items() if day < str(self.as_of)}
         tracks = self.tracks_file.digest if self.tracks_file else None
-        return {"logs": key_of(self.digests), "names": key_of(self.digests, names), "tracks": tracks}
+        return {
+            "logs": key_of(self.digests),
+            "impressions": key_of(self._summed(log.shown for log in self.logs)),
+            "names": key_of(self.digests, names),
+            "tracks": tracks,
+        }
 
     @cached_property
     def chunks(self) -> int:
-        needed = sum(self.past_days.values()) * self.scope.share / self.settings.engine.chunk_events
+        needed = sum(self.past_days.values()) / self.settings.engine.chunk_events
         return FEWEST_CHUNKS * max(1, math.ceil(needed / FEWEST_CHUNKS))
 
     def hashes(self, chunk: int) -> tuple[int, int]:
         """The first and last hash of a chunk's listeners."""
-        hashes = int(HASHES * self.scope.share)
-        return hashes * chunk // self.chunks, hashes * (chunk + 1) // self.chunks - 1
+        return HASHES * chunk // self.chunks, HASHES * (chunk + 1) // self.chunks - 1
 
     def read(self, table: Table, chunk: int | None = None, columns: list[str] | None = None) -> pl.DataFrame:
         """One chunk of a step's output, or all of it."""
@@ -167,21 +173,15 @@ class Job:
     step: Step
 
     @cached_property
-    def earlier_runs(self) -> list[Run]:
-        run, earlier = self.run, self.step.earlier
-        return [replace(run, scope=s) for s in earlier(run.days, run.as_of, run.settings)] if earlier else []
-
-    @cached_property
     def inputs(self) -> list["Job"]:
-        read = [(self.run, self.step.reads), *((run, self.step.reads_earlier) for run in self.earlier_runs)]
-        return [run.job(name) for run, tables in read for name in makers_of(run.plan, tables)]
+        return [self.run.job(name) for name in makers_of(self.run.plan, self.step.reads)]
 
     @cached_property
     def key(self) -> str:
         run, step = self.run, self.step
         given = run.settings.flat(step.settings), [run.contents[kind] for kind in step.files]
         code, inputs = code_stamp(step.work.__module__), [job.key for job in self.inputs]
-        return key_of(step.name, code, run.as_of, self.parts, run.scope.share, given, inputs)
+        return key_of(step.name, code, run.as_of, self.parts, given, inputs)
 
     @property
     def parts(self) -> int:

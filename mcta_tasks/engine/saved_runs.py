@@ -1,7 +1,7 @@
 """A run written into the store, so that a task on another machine, or a later command, can open it."""
 
 from dataclasses import dataclass, fields, replace
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -10,7 +10,7 @@ from mcta_tasks.engine.erasures import stored_erasures
 from mcta_tasks.engine.parsed_files import PARSED, HeardFile, LogFile, TracksFile
 from mcta_tasks.engine.run import RUNS, Occasion, Run
 from mcta_tasks.engine.start import start_run
-from mcta_tasks.engine.step import Plan, Scope
+from mcta_tasks.engine.step import Plan
 from mcta_tasks.errors import NoSuchRun
 from mcta_tasks.settings import NAMES, Settings
 from mcta_tasks.store import open_place
@@ -24,7 +24,7 @@ NAMING_LISTENERS = ("exclude.accounts", "logs.listener")
 
 @dataclass
 class _Saved:
-    scope: Scope
+    as_of: date
     logs: tuple[LogFile, ...]
     tracks_file: TracksFile | None
     heard: HeardFile

@@ -10,7 +10,7 @@ from mcta_tasks.engine.heard import gather_heard
 from mcta_tasks.engine.parsed_files import events_by_day
 from mcta_tasks.engine.parsing import parse_logs, parse_tracks
 from mcta_tasks.engine.run import Occasion, Run
-from mcta_tasks.engine.step import Plan, Scope
+from mcta_tasks.engine.step import Plan
 from mcta_tasks.errors import MctaError
 from mcta_tasks.logs.summary import nothing_usable
 from mcta_tasks.settings import Settings
@@ -32,7 +32,7 @@ def start_run(
     occasion = Occasion(whole_before=as_of) if as_of else Occasion(today, today if live else None)
     as_of = as_of or max(calendar.last_day(days, today) + timedelta(1), today if live else date.min)
     heard = gather_heard(settings, erasures, logs, tracks)
-    run = Run(plan, settings, Scope(as_of), logs, tracks, heard, erasures.key, waivers or {}, occasion)
+    run = Run(plan, settings, as_of, logs, tracks, heard, erasures.key, waivers or {}, occasion)
     if not run.days:
         left_out = sum((Counter(log.left_out) for log in logs), Counter[str]())
         first_and_last = (datetime.combine(end(days), time(), UTC) if days else None for end in (min, max))

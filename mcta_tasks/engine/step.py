@@ -2,21 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import date
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from mcta_tasks.settings import Settings
 from mcta_tasks.tables import Table
-
-
-class Scope(NamedTuple):
-    """How much of the logs a run sees."""
-
-    as_of: date
-    weekly_from: date | None = None
-    """An earlier date whose weekly models it uses."""
-    share: float = 1.0
-    """The share of the listeners that it reads: those with the lowest hashes."""
 
 
 @dataclass(frozen=True)
@@ -26,16 +14,12 @@ class Step:
     about: str
     writes: tuple[Table, ...]
     reads: tuple[Table, ...] = ()
-    files: tuple[Literal["logs", "names", "tracks"], ...] = ()
+    files: tuple[Literal["logs", "impressions", "names", "tracks"], ...] = ()
     settings: tuple[str, ...] = ()
     """The sections and settings that it reads."""
     chunked: bool = False
     weekly: bool = False
     """It changes slowly, so it is made as of the latest Monday."""
-    earlier: Callable[[Mapping[date, int], date, Settings], list[Scope]] | None = None
-    """Earlier runs, from the events on each day and the as-of date."""
-    reads_earlier: tuple[Table, ...] = ()
-    """The tables that it reads of those."""
     counts: Callable[..., dict[str, Any]] | None = None
     """From `Inputs`, a part's number and its tables, to numbers that are added up over the parts."""
     figures: Callable[..., dict[str, Any]] | None = None

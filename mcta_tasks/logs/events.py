@@ -162,6 +162,6 @@ def _names(events: pl.DataFrame) -> pl.DataFrame:
     present = [name for name in ("artist", "title") if name in events]
     if not present:
         return NO_NAMES
-    named = events.filter(pl.any_horizontal(pl.col(present).is_not_null()))
+    named = events.filter(pl.any_horizontal(pl.col(present).is_not_null()), pl.col("event") != "impression")
     firsts = named.group_by("track_id", *present).agg(first=pl.col("timestamp").min())
     return pl.concat([NO_NAMES, firsts], how="diagonal").sort(pl.all())

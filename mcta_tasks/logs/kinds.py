@@ -17,6 +17,7 @@ SYNONYMS = {
     "unlike": "unliked unlove unfavorite unfavourite uncollect",
     "dislike": "disliked hate thumbs_down",
     "undislike": "undisliked",
+    "impression": "impressed shown displayed",
 }
 WORDS = {word: kind for kind, words in SYNONYMS.items() for word in [kind, *words.split()]} | {"": "play"}
 NO_NUMBER = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"]

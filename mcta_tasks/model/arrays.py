@@ -1,5 +1,6 @@
 """Ragged arrays: the rows of group g are `starts[g]` up to `starts[g + 1]`."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -72,6 +73,44 @@ def matrix_of(lists: pl.Series, width: int = 0) -> Array:
 
 def rows_of(matrix: Array) -> pl.Series:
     return Ragged(np.arange(len(matrix) + 1) * matrix.shape[1], matrix.ravel()).series()
+
+
+def scattered(groups: Array, matrix: Array, size: int) -> pl.Series:
+    """`size` lists, which are empty but for these distinct groups, each with its row of the matrix."""
+    sizes = np.bincount(groups, minlength=size) * matrix.shape[1]
+    return Ragged(starts_of(sizes), matrix[np.argsort(groups)].ravel()).series()
+
+
+def present_in(lists: pl.Series) -> tuple[Array, Array]:
+    """The groups and the matrix again."""
+    starts, values = Ragged.of(lists.fill_null([]))
+    groups = np.flatnonzero(np.diff(starts))
+    return groups, values.reshape(len(groups), len(values) // max(1, len(groups)) or 1)
+
+
+def padded(lists: pl.Series) -> Array:
+    """The matrix with a row of zeros for each empty list."""
+    groups, rows = present_in(lists)
+    matrix = np.zeros((len(lists), rows.shape[1]), np.float32)
+    matrix[groups] = rows
+    return matrix
+
+
+def end_to_end(parts: Sequence[Sequence[Array]]) -> list[Array]:
+    """Several tables, each `starts` and then columns, as one."""
+    starts, *columns = zip(*parts, strict=True)
+    return [starts_of(np.concatenate([np.diff(some) for some in starts])), *map(np.concatenate, columns)]
+
+
+def some_groups(table: Sequence[Array], groups: Array | slice) -> list[Array]:
+    """Of such a table. A slice copies nothing."""
+    starts, *columns = table
+    if isinstance(groups, slice):
+        rows: Array | slice = slice(starts[groups.start], starts[groups.stop])
+        starts = starts[groups.start : groups.stop + 1] - starts[groups.start]
+    else:
+        starts, rows = Ragged(starts, np.arange(starts[-1])).select(groups)
+    return [starts, *(values[rows] for values in columns)]
 
 
 def unit(vectors: Array) -> Array:

@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from mcta_tasks.model.arrays import Array, Ragged, has_vector, owners_of, starts_of, unit
+from mcta_tasks.model.factors import sums
 from mcta_tasks.model.sampling import stir
 from mcta_tasks.model.scores import HOUR
+from mcta_tasks.model.together import Neighbours
 from mcta_tasks.settings.model import Embedding
 from mcta_tasks.tables import HASHES
 
@@ -72,15 +74,14 @@ def crowding(vectors: Array) -> float:
     return float(np.mean(pairs > CROWDED_COSINE)) if len(pairs) else 0.0
 
 
-def fold_in(vectors: Array, newer: Array, track: Array, neighbour: Array, weight: Array) -> Array:
+def fold_in(vectors: Array, newer: Array, links: Neighbours) -> None:
     """Give each `newer` track that has no vector the weighted mean of those that it is played with."""
     present = has_vector(vectors)
-    useful = newer[track] & ~present[track] & present[neighbour]
-    track, neighbour, weight = track[useful], neighbour[useful], weight[useful]
-    share = weight / np.bincount(track, weight, len(vectors))[track]
-    folded = vectors.copy()
-    np.add.at(folded, track, vectors[neighbour] * share[:, None].astype(np.float32))
-    return folded
+    own = links.select(tracks := np.flatnonzero(newer & ~present))
+    own = own.where(present[own.track])
+    owner = owners_of(own.starts)
+    share = own.weight / np.bincount(owner, own.weight)[owner]
+    vectors[tracks] = sums(Ragged(own.starts, own.track), share.astype(np.float32), vectors)
 
 
 def _train(sessions: Ragged, passes: int, settings: Embedding) -> Array:

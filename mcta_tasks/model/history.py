@@ -3,7 +3,7 @@
 import numpy as np
 
 from mcta_tasks.model.arrays import Array
-from mcta_tasks.model.kernels import tight_kernel
+from mcta_tasks.model.kernels import rows_in, tight_kernel
 from mcta_tasks.model.scores import DAY, DOWNLOAD, HOUR, LIKE, PLAY, SKIP, Events, Pairs
 
 # A number in a name is a half-life in days. Coming back on another day says more than a second play in a row.
@@ -17,15 +17,13 @@ HISTORY = {
     "first_age": "Days since they first did",
     "last_age": "Days since they last did",
     "prior_age": "Days since the day before that",
-    "tail": "Near 1 if it was among the last few that they played",
 }
 PLAYS_3, PLAYS_14, PLAYS_90, DAYS_14, DAYS_30, DAYS_90, SKIPS_90 = range(7)
-PLAYS, MONTH_PLAYS, DAYS, FIRST_AGE, LAST_AGE, PRIOR_AGE, TAIL = range(7, len(HISTORY))
+PLAYS, MONTH_PLAYS, DAYS, FIRST_AGE, LAST_AGE, PRIOR_AGE = range(7, len(HISTORY))
 NEVER = 4000
 # What is left after each hour, by each half-life. The floor keeps slow, denormal numbers out.
 FADED = np.maximum(0.5 ** ((np.arange(NEVER * 24 + 1)[:, None] + 0.5) / 24 / [3, 14, 30, 90]), 1e-15)
 FADED = FADED.astype(np.float32)
-TAIL_PLAYS = 20
 
 
 def history_of(pairs: Pairs, events: Events) -> Array:
@@ -40,8 +38,8 @@ def _add_up(pair_starts: Array, events: Events, faded: Array, history: Array) ->
     for row in range(len(history)):
         history[row, FIRST_AGE] = history[row, LAST_AGE] = history[row, PRIOR_AGE] = NEVER
     for user in range(len(pair_starts) - 1):
-        first, end = pair_starts[user], events.starts[user + 1]
-        for i in range(events.starts[user], end):
+        first = pair_starts[user]
+        for i in rows_in(events.starts, user):
             row, age, kind = first + events.pair[i], events.age[i], events.event[i]
             hour, days = (age - 1) // HOUR, np.float32((age - 0.5) / DAY)
             if kind == SKIP:
@@ -61,5 +59,3 @@ def _add_up(pair_starts: Array, events: Events, faded: Array, history: Array) ->
                     if history[row, DAYS] == 1:
                         history[row, FIRST_AGE] = days
                 history[row, LAST_AGE] = days
-                if end - i < TAIL_PLAYS:
-                    history[row, TAIL] = (1 - (end - i) / TAIL_PLAYS) ** 3

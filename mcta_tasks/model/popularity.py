@@ -13,7 +13,7 @@ from mcta_tasks.tables import TALLIED
 LISTENERS, ALL_PLAYS, REPEATERS, NEWCOMERS, ARRIVALS, TREND, SURGE, AGE, LATEST = range(len(TALLIED))
 # Tallies are whole numbers of these parts, so that their sum does not depend on the chunks.
 PARTS = 1 << 24
-NEWCOMER_DAYS = 14
+NEWCOMER_DAYS, DORMANT_DAYS = 14, 14
 
 
 @kernel
@@ -36,3 +36,13 @@ def tally(pairs: Pairs, history: Array, voter: Array, tracks: int) -> Array:
                 tallies[m, AGE] = max(tallies[m, AGE], int(PARTS * found))
                 tallies[m, LATEST] = max(tallies[m, LATEST], int(PARTS * (NEVER - history[row, LAST_AGE])))
     return tallies
+
+
+def is_dormant(latest: Array) -> Array:
+    """Whether nobody has played each track for weeks."""
+    return latest < latest.max(initial=0) - DORMANT_DAYS
+
+
+def in_season(latest: Array, listeners: Array) -> Array:
+    """Not a hit that all have stopped playing."""
+    return ~is_dormant(latest) | (listeners < max(10, listeners.max(initial=0) / 8))

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, owners_of, starts_of
+from mcta_tasks.model.arrays import Array, Ragged, owners_of, starts_of
 from mcta_tasks.model.kernels import kernel
 from mcta_tasks.settings.model import Score
 from mcta_tasks.tables import Event
 
 HOUR, DAY = 3_600, 86_400
-PLAY, SKIP, DOWNLOAD, UNDISLIKE, LIKE, UNLIKE, DISLIKE = map(int, Event)
+PLAY, SKIP, DOWNLOAD, UNDISLIKE, LIKE, UNLIKE, DISLIKE, IMPRESSION = map(int, Event)
 # The marks of a listener and a track.
 LIKED, DOWNLOADED, REPLAYED, UNLIKED, DISLIKED, IN_WINDOW = 1, 2, 4, 8, 16, 32
 ENGAGED, REJECTED = LIKED | DOWNLOADED | REPLAYED, UNLIKED | DISLIKED
@@ -27,6 +27,10 @@ class Pairs(NamedTuple):
     marks: Array
     recording: Array
     """Where a track has several, the one that the listener last chose; otherwise -1."""
+
+    @property
+    def tracks(self) -> Ragged:
+        return Ragged(self.starts, self.track)
 
 
 class Events(NamedTuple):

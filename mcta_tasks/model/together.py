@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, Ragged, best_first, grouped, owners_of
+from mcta_tasks.model.arrays import Array, Ragged, best_first, grouped, owners_of, some_groups, starts_of
 from mcta_tasks.model.kernels import keep_best, tight_kernel
 from mcta_tasks.model.scores import DAY, HOUR
 
 NEIGHBOURS = 24
 HALF_LIFE = 365 * DAY
 # A track counts for less the more plays away it is, if it came before, and if a long pause lies between.
-REACH = 6
+REACH = 10
 _AWAY = np.abs(np.arange(-REACH, REACH + 1))
 CLOSENESS = (1 - _AWAY / (2 * REACH)) * np.maximum(_AWAY, 1) ** -0.3 * np.repeat([0.6, 1], [REACH, REACH + 1])
 PAUSE, AFTER_PAUSE = 2 * HOUR, 0.4
@@ -26,14 +26,59 @@ class Neighbours(NamedTuple):
     track: Array
     weight: Array
 
+    def select(self, rows: Array) -> "Neighbours":
+        return Neighbours(*some_groups(self, rows))
 
-def played_together(starts: Array, track: Array, age: Array, tracks: int) -> Neighbours:
-    """weight(i, j) is the share of i's listeners who played j close to it, recent ones counting more."""
+    def where(self, kept: Array) -> "Neighbours":
+        return Neighbours(starts_of(kept)[self.starts], self.track[kept], self.weight[kept])
+
+
+def renumbered(links: Neighbours, number: Array, tracks: int) -> Neighbours:
+    """`number` is what each track is called now, or -1 if it has gone."""
+    row, old = np.full(tracks + 1, len(number)), links.track
+    row[number] = np.arange(len(number))
+    links = Neighbours(np.append(links.starts, links.starts[-1]), number[old], links.weight)
+    stands = (number >= 0) & (row[number] == np.arange(len(number)))  # of two that are now one song, one does
+    return (links if stands.all() else links.where(stands[old])).select(row[:-1])
+
+
+def joined(links: Neighbours, more: Neighbours) -> Neighbours:
+    """Each track's links of both, which have none in common."""
+    changed, tracks = np.flatnonzero(np.diff(more.starts)), len(links.starts) - 1
+    if not len(changed):
+        return links
+    parts = links.select(changed), more.select(changed)
+    starts, order = grouped(np.concatenate([owners_of(part.starts) for part in parts]), len(changed))
+    track, weight = (np.concatenate([part[n] for part in parts])[order] for n in (1, 2))
+    order, row = best_first(starts, weight), np.arange(tracks)
+    row[changed] = tracks + np.arange(len(changed))
+    return Neighbours(
+        np.append(links.starts, links.starts[-1] + starts[1:]),
+        np.append(links.track, track[order]),
+        np.append(links.weight, weight[order]),
+    ).select(row)
+
+
+def played_together(starts: Array, track: Array, age: Array, listeners: Array) -> Neighbours:
+    """weight(i, j) is the share of i's listeners who played j close to it, recent ones counting more.
+
+    Each track has at least these `listeners`, even if they are not among the plays.
+    """
+    tracks = len(listeners)
     room = min(tracks * NEIGHBOURS, len(track) * 2 * REACH)
     found = Neighbours(np.zeros(tracks + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32))
     recency = np.exp2(age * np.float32(-1 / HALF_LIFE), dtype=np.float32)
     scratch = *np.zeros((2, tracks), np.float32), *np.full((2, tracks + 1), -1, np.int32)
-    _count(owners_of(starts), track, age, recency, grouped(track, tracks), found, *scratch)
+    _count(
+        owners_of(starts),
+        track,
+        age,
+        recency,
+        grouped(track, tracks),
+        listeners.astype(np.float32),
+        found,
+        *scratch,
+    )
     order = best_first(found.starts, found.weight[: found.starts[-1]])
     return Neighbours(found.starts, found.track[order], found.weight[order])
 
@@ -45,6 +90,7 @@ def _count(
     age: Array,
     recency: Array,
     plays: Ragged,
+    fewest: Array,
     found: Neighbours,
     total: Array,
     closest: Array,
@@ -69,7 +115,7 @@ def _count(
                 count += total[j] == 0
                 total[j] += closest[j] - before
         for j in touched[: keep_best(touched, count, total, NEIGHBOURS)]:
-            found.track[end], found.weight[end] = j, total[j] / (listeners + SHRINK)
+            found.track[end], found.weight[end] = j, total[j] / (max(listeners, fewest[m]) + SHRINK)
             end += 1
         for j in touched[:count]:
             total[j], counted_for[j] = 0, -1

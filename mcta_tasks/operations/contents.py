@@ -8,12 +8,13 @@ import polars as pl
 from mcta_tasks import tables
 from mcta_tasks.engine.run import Run
 from mcta_tasks.model.arrays import Array, Ragged, column, starts_of
-from mcta_tasks.ranking.catalogue import Catalogue
+from mcta_tasks.ranking.catalogue import Catalogue, artists_of
 from mcta_tasks.ranking.placing import pick
 from mcta_tasks.ranking.reasons import FIRST_PHRASE, NOTHING, phrase_texts
 from mcta_tasks.ranking.rules import allowed_tracks
 from mcta_tasks.serving import items
 from mcta_tasks.serving.contents import Contents
+from mcta_tasks.steps.arrays import neighbours_in
 from mcta_tasks.store.keys import key_of
 
 # A request may rule most of them out.
@@ -23,15 +24,15 @@ FEWEST_ARTIST_TRACKS = 10
 def contents_of(run: Run, key: str, report: dict[str, Any]) -> Contents:
     settings, chart = run.settings, run.read(tables.CATALOGUE)
     catalogue, usual = (
-        Catalogue(chart, allowed_tracks(chart, settings)),
-        column(chart.fill_null(-1), "recording"),
+        Catalogue(chart, allowed_tracks(chart, settings), artists_of(chart)),
+        chart["recording"].fill_null(-1).to_numpy(),
     )
     trending, popular = (
         _trending(catalogue, settings.lists.artist_cap, settings.lists.length),
         FIRST_PHRASE["trending"],
     )
     trend = column(chart, "trend")[trending]
-    shares = np.minimum.accumulate(trend / trend.max(initial=1e-30))
+    shares = np.minimum.accumulate(trend / trend[:1].max(initial=1e-30))
     # A work goes by its first track.
     work = pl.when(pl.col("work").is_duplicated()).then(pl.min("index").over("work"))
     recordings = run.read(tables.RECORDINGS)
@@ -74,25 +75,21 @@ def _trending(catalogue: Catalogue, cap: int, length: int) -> Array:
         ]
     )
     order = Ragged(starts_of([len(top)]), np.arange(len(top)))
-    rows = pick(order, np.ones(len(top), bool), keys.astype(np.int32).ravel(), np.array([cap, 1]), length)[
-        0
-    ].values
+    rows = pick(
+        order, np.zeros(len(top), np.int8), keys.astype(np.int32).ravel(), np.array([cap, 1]), length
+    )[0].values
     return top[np.concatenate([rows, np.delete(order.values, rows)]) if len(rows) == length else rows]
 
 
 def _similar_tracks(run: Run, allowed: Array, usual: Array) -> pl.DataFrame:
     """Weights are shares of the nearest's, which stay the same while neither track is played."""
-    links = run.read(tables.NEIGHBOURS)
-    links = links.filter(allowed[column(links, "neighbour")])
-    sizes, weight = links["track"].rle().struct.unnest(), column(links, "weight")
-    starts = starts_of(sizes["len"])
+    links = neighbours_in(run.read(tables.LINKS, columns=["neighbours", "weights"]))
+    starts, track, weight = links.where(allowed[links.track])
+    tracks = np.flatnonzero(sizes := np.diff(starts))
     near = items.pack(
-        usual[column(links, "neighbour")],
-        NOTHING,
-        NOTHING,
-        (weight / weight[starts[:-1]].repeat(sizes["len"])).round(2),
+        usual[track], NOTHING, NOTHING, (weight / weight[starts[tracks]].repeat(sizes[tracks])).round(2)
     )
-    return pl.DataFrame({"track": sizes["value"], "items": Ragged(starts, near).packed()})
+    return pl.DataFrame({"track": tracks, "items": Ragged(starts_of(sizes[tracks]), near).packed()})
 
 
 def _artist_tracks(chart: pl.DataFrame, most: int) -> pl.DataFrame:

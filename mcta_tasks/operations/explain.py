@@ -15,18 +15,21 @@ from mcta_tasks.model.arrays import Array, Ragged
 from mcta_tasks.model.points import fade_rate
 from mcta_tasks.model.sampling import listener_hashes
 from mcta_tasks.model.scores import REJECTED
+from mcta_tasks.ranking import mixes
 from mcta_tasks.ranking.batch import Batch
 from mcta_tasks.ranking.features import features_of
 from mcta_tasks.ranking.parts import cascade_parts, ranker_parts
-from mcta_tasks.ranking.ranker import forests_of, rank
+from mcta_tasks.ranking.ranker import expit, forests_of, rank
 from mcta_tasks.ranking.reasons import phrase_texts
-from mcta_tasks.ranking.tastes import leading_tracks, names_of
+from mcta_tasks.ranking.sources import new_artists
+from mcta_tasks.ranking.sources.cascade import anchors
+from mcta_tasks.ranking.tastes import fading, names_of
 from mcta_tasks.serving import items
 from mcta_tasks.serving.database import Database, NothingPublished
 from mcta_tasks.serving.versions import current_version
 from mcta_tasks.settings import Settings
 from mcta_tasks.steps import STEPS
-from mcta_tasks.steps.batches import read_catalogue, read_knowledge, read_listeners
+from mcta_tasks.steps.batches import read_knowledge, read_listeners
 
 
 def current_run(settings: Settings) -> Run:
@@ -52,7 +55,7 @@ def explain(settings: Settings, user_id: str, track_id: str | None) -> dict[str,
     given = Inputs(run.job_of(tables.LISTS))
     listener, knowledge = (
         read_listeners(given, chunk).between(user, user + 1),
-        read_knowledge(given, read_catalogue(given)),
+        read_knowledge(given),
     )
     batch, chart = Batch(listener, knowledge, run.settings), knowledge.catalogue.chart
     explanation = {"user_id": user_id, "as_of": run.as_of, "points": _points(batch)}
@@ -71,17 +74,23 @@ def explain(settings: Settings, user_id: str, track_id: str | None) -> dict[str,
 
 
 def _points(batch: Batch) -> list[dict[str, Any]]:
-    """Strongest first. `kept` is the share of its score that fading has left a point."""
-    points, log_score = batch.points, batch.points.log_score
-    return pl.DataFrame(
-        {
-            "name": names_of(leading_tracks(batch), batch.catalogue),
-            "tracks": np.diff(points.member_starts),
-            "idle_days": points.idle,
-            "kept": np.exp(-fade_rate(batch.settings.cluster.decay, points.share) * points.idle),
-            "strength": np.exp(log_score - log_score.max(initial=-np.inf)),
-        }
-    )[np.argsort(-log_score, kind="stable")].to_dicts()
+    """The tastes, or for the cascade alone its points, strongest first. `kept` is what fading has left."""
+    if batch.settings.ranker.method == "cascade" and not batch.settings.lists.mixes:
+        points, name = batch.points, names_of(batch.catalogue, batch.pairs.track[anchors(batch)])
+        size, age, log_score = np.diff(points.member_starts), points.idle, points.log_score
+        fade = fade_rate(batch.settings.cluster.decay, points.share)
+    else:
+        name, (size, _, age, fade) = mixes.names(batch), fading(batch).values()
+        log_score = np.log(batch.tastes.weight)
+    strength = np.exp(log_score - log_score.max(initial=-np.inf))
+    columns = {
+        "name": name,
+        "tracks": size,
+        "idle_days": age,
+        "kept": np.exp(-fade * age),
+        "strength": strength,
+    }
+    return pl.DataFrame(columns)[np.argsort(-log_score, kind="stable")].to_dicts()
 
 
 def _places(lists: pl.DataFrame, versions: Array, chart: pl.DataFrame) -> list[dict[str, Any]]:
@@ -101,6 +110,14 @@ def _score(run: Run, batch: Batch, track: int) -> dict[str, Any]:
     rows = np.flatnonzero(candidates.track == track)
     if (batch.pairs.marks[batch.pairs.track == track] & REJECTED).any():
         return {"score": None, "parts": {}, "note": "They rejected this track."}
+    proposal, signals = new_artists.offered(batch)
+    if not len(rows) and len(offered := signals[:, proposal.track == track].ravel()):
+        parts = dict(zip(new_artists.SIGNALS, offered.tolist(), strict=True))
+        return {
+            "score": float(expit(offered.sum())),
+            "parts": parts,
+            "note": "The parts add up to its log odds as a new artist.",
+        }
     if not len(rows):
         allowed = batch.knowledge.catalogue.allowed[track]
         note = (
@@ -112,7 +129,7 @@ def _score(run: Run, batch: Batch, track: int) -> dict[str, Any]:
     score = float(scores[rows[0]])
     if run.settings.ranker.method == "cascade":
         note = "The parts are logarithms. The score is their product, as a share of the listener's best."
-        return {"score": score, "parts": cascade_parts(batch, candidates.via[rows[0]], track), "note": note}
+        return {"score": score, "parts": cascade_parts(batch, track), "note": note}
     kind = "new" if candidates.pair[rows[0]] < 0 else "familiar"
     scored, features = features_of(batch, candidates)[kind]
     model = run.read(tables.RANKERS).filter(name=kind)["model"].first()

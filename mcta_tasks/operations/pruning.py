@@ -52,10 +52,9 @@ def prune(settings: Settings) -> Pruned:
 
 
 def _days_kept(settings: Settings, step: str | None) -> float:
-    """Weekly models are small and dear, and training goes back to them for weeks."""
+    """A weekly model serves for its week, and for a backfill of the week before."""
     weekly = step and step in STEPS and STEPS[step].weekly and settings.embedding.weekly
-    reused_for = settings.ranker.label_days * settings.ranker.dates + 14 if weekly else 0
-    return max(settings.store.keep_days, reused_for)
+    return max(settings.store.keep_days, 14 if weekly else 0)
 
 
 def _behind_current_version(db: Database, settings: Settings) -> set[str]:

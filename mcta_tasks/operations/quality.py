@@ -48,7 +48,9 @@ def score_version(db: Database, run: Run, version: Version, sample: Sample) -> l
         user=pl.col("user_id").replace_strict(
             sample.user_ids, np.arange(len(sample.user_ids)), return_dtype=pl.Int64
         ),
-        track=pl.col("track_id").replace_strict(*run.read(tables.TRACK_IDS), default=-1),
+        track=pl.col("track_id").replace_strict(
+            *run.read(tables.TRACK_IDS, columns=["track_id", "track"]), default=-1
+        ),
     )
     tasks = {
         "all": (later, served.filter(list="for_you"), _ranked(history), _ranked(trending)),

@@ -1,6 +1,5 @@
 """What a run read and made, with text ids."""
 
-from dataclasses import replace
 from datetime import UTC, date, datetime
 
 import numpy as np
@@ -9,21 +8,24 @@ import polars as pl
 from mcta_tasks import tables
 from mcta_tasks.engine.heard import read_heard
 from mcta_tasks.engine.inputs import read_log
-from mcta_tasks.engine.packed_logs import as_frame, track_numbers
+from mcta_tasks.engine.packed_logs import as_frame, numbers_of
 from mcta_tasks.engine.parsed_files import read_names
 from mcta_tasks.engine.run import Run
-from mcta_tasks.engine.step import Scope
 from mcta_tasks.model.arrays import Ragged, owners_of
+from mcta_tasks.model.sampling import fingerprints
 from mcta_tasks.model.songs import named_songs
 from mcta_tasks.serving import items
 
 
 def read_events(run: Run) -> pl.DataFrame:
     """Every event in the run's files, later ones too."""
-    run = replace(run, scope=Scope(date.max))
+    run = run.on(date.max)
     track_ids = read_names(run.store, run.past_logs).select("track_id").unique().collect()["track_id"]
     listeners, log = read_log(run)
-    ids = listeners["user_id"][owners_of(log.starts)], track_ids[track_numbers(log.values, track_ids)]
+    ids = (
+        listeners["user_id"][owners_of(log.starts)],
+        track_ids[numbers_of(log.values["track"], pl.Series(fingerprints(track_ids)))],
+    )
     events = as_frame(log).with_columns(ids).unique().drop("repeat")
     return events.sort("user_id", "timestamp", "event", "track_id")
 
@@ -58,6 +60,6 @@ def read_similar_artists(run: Run) -> pl.DataFrame:
 
 
 def seconds_spent(run: Run) -> float:
-    """The work behind the lists when it was done, earlier dates included, added up over the workers."""
+    """The work behind the lists when it was done, weekly steps included, added up over the workers."""
     manifests = (job.manifest() for job in run.jobs_behind(run.plan))
     return sum(part["seconds"] for manifest in manifests if manifest for part in manifest["parts"])

@@ -1,46 +1,91 @@
 """Some listeners, counted from 0, and what is known of all tracks."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, Ragged, owners_of
-from mcta_tasks.model.cascade import Matches, Shortlists, match_points
-from mcta_tasks.model.history import history_of
+from mcta_tasks.model.arrays import Array, owners_of, some_groups
+from mcta_tasks.model.cascade import Shortlists
+from mcta_tasks.model.factors import Factors
+from mcta_tasks.model.history import NEVER, history_of
 from mcta_tasks.model.merging import Merged
 from mcta_tasks.model.points import Points
-from mcta_tasks.model.scores import Events, Pairs
+from mcta_tasks.model.sampling import stir
+from mcta_tasks.model.scores import DAY, Events, Pairs
+from mcta_tasks.model.sequence import sequences_of
+from mcta_tasks.model.tastes import Tastes
 from mcta_tasks.model.together import Neighbours
 from mcta_tasks.ranking.catalogue import Catalogue
 from mcta_tasks.settings import Settings
 
 T = TypeVar("T")
 # So many pairs have candidates that fit in the processor's cache. A listener counts as a few more.
-BATCH_PAIRS, PAIRS_PER_LISTENER = 40_000, 50
+BATCH_PAIRS, PAIRS_PER_LISTENER = 80_000, 50
 SHORT_HISTORY, TRACKS_PER_EXTRA, MOST_EXTRA = 80, 8, 150
 
 
-class Knowledge(NamedTuple):
-    catalogue: Catalogue
-    neighbours: Neighbours
+class Cascade(NamedTuple):
     vectors: Array
     merged: Merged
     shortlists: Shortlists
 
 
+@dataclass
+class Knowledge:
+    """Training has only the first three."""
+
+    catalogue: Catalogue
+    neighbours: Neighbours
+    track_factors: Factors
+    artist_factors: Factors | None = None
+    artist_vectors: Array = field(default_factory=lambda: np.zeros((0, 1), np.float32))
+    cascade: Cascade | None = None
+    day: int = 0
+
+
+class Impressions(NamedTuple):
+    """The tracks that each listener was shown in the last weeks, and on how many days."""
+
+    starts: Array
+    track: Array
+    days: Array
+
+
 class Listeners(NamedTuple):
     pairs: Pairs
     events: Events
+    hash: Array
+    tastes: Tastes
+    taste_of: Array
+    impressions: Impressions
     points: Points
 
+    @classmethod
+    def of(cls, pairs: Pairs, events: Events) -> "Listeners":
+        """With nothing but their listening."""
+        starts, none = np.zeros_like(pairs.starts), pairs.track[:0]
+        tastes, taste_of = Tastes(starts, *[none] * 6), np.full(len(pairs.track), -1, np.int8)
+        points = Points(starts, none, none, none, starts[:1], none)
+        return cls(pairs, events, starts[1:], tastes, taste_of, Impressions(starts, none, none), points)
+
     def between(self, first: int, end: int) -> "Listeners":
-        *points, member_starts, members = self.points
-        own = _groups((member_starts, members), *self.points.starts[[first, end]])
-        pairs, events, points = (_groups(table, first, end) for table in (self.pairs, self.events, points))
-        return Listeners(Pairs(*pairs), Events(*events), Points(*points, *own))
+        def part(table: Any) -> Any:
+            return type(table)(*some_groups(table, slice(first, end)))
+
+        members = some_groups(self.points[-2:], slice(*self.points.starts[[first, end]]))
+        return Listeners(
+            part(self.pairs),
+            part(self.events),
+            self.hash[first:end],
+            part(self.tastes),
+            self.taste_of[slice(*self.pairs.starts[[first, end]])],
+            part(self.impressions),
+            Points(*some_groups(self.points[:-2], slice(first, end)), *members),
+        )
 
     def stretches(self) -> list[tuple[int, int]]:
         """Where each batch starts and ends."""
@@ -49,16 +94,20 @@ class Listeners(NamedTuple):
         return list(pairwise([*np.unique(work // BATCH_PAIRS, return_index=True)[1].tolist(), listeners]))
 
 
-def _groups(table: Any, first: int, end: int) -> list[Array]:
-    starts, *columns = table
-    return [starts[first : end + 1] - starts[first], *(c[starts[first] : starts[end]] for c in columns)]
-
-
 class Batch:
     def __init__(self, listeners: Listeners, knowledge: Knowledge, settings: Settings) -> None:
-        self.pairs, self.events, self.points = listeners
+        self.pairs, self.events, self.hash, self.tastes, self._taste_of, self.impressions, self.points = (
+            listeners
+        )
         self.knowledge, self.catalogue, self.settings = knowledge, knowledge.catalogue, settings
-        self.size, self.tracks = len(self.pairs.starts) - 1, Ragged(self.pairs.starts, self.pairs.track)
+        self.size, self.tracks = len(self.pairs.starts) - 1, self.pairs.tracks
+
+    def each(self, count: int) -> Array:
+        return np.full(self.size, count)
+
+    def day_of_cycle(self, user: Array, key: Array, days: int) -> Array:
+        """It goes up by one each day, from a start of each listener's and key's own."""
+        return (stir(key + self.hash[user].astype(np.uint64)) // 2 + self.knowledge.day) % days
 
     @cached_property
     def owner(self) -> Array:
@@ -76,9 +125,21 @@ class Batch:
         return history_of(self.pairs, self.events)
 
     @cached_property
-    def matches(self) -> Matches:
-        shared = self.knowledge.vectors, self.knowledge.merged.centres, self.knowledge.shortlists
-        return match_points(self.pairs, self.points, *shared, self.settings.merge.exact)
+    def sequences(self) -> tuple[Array, Array]:
+        """A row of `model.sequence.SEQUENCE` for each pair, and one of MANNER for each listener."""
+        return sequences_of(self.pairs.starts, self.events)
+
+    @cached_property
+    def absence(self) -> Array:
+        """Days since each listener's last event."""
+        last = np.append(self.events.age, 0)[self.events.starts[1:] - 1] / DAY
+        return np.where(np.diff(self.events.starts), last, min(NEVER, self.settings.score.window_days))
+
+    @cached_property
+    def taste_of(self) -> Array:
+        """Each pair's row of `tastes`, or -1. One more -1 follows, for a pair that is -1."""
+        rows = np.where(self._taste_of < 0, -1, self.tastes.starts[self.owner] + self._taste_of)
+        return np.append(rows, -1).astype(np.int32)
 
     @cached_property
     def extra(self) -> Array:
@@ -87,7 +148,7 @@ class Batch:
 
 
 def once(work: Callable[[Any], T]) -> Callable[[Any], T]:
-    """Keeps the result with the batch or the catalogue, so that sources, features and rules can share it."""
+    """Keeps the result with the batch, knowledge or catalogue, so that all who need it share it."""
     key = f"{work.__module__}.{work.__name__}"
 
     @wraps(work)

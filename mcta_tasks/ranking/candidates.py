@@ -7,9 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from mcta_tasks.model.arrays import Array
+from mcta_tasks.model.arrays import Array, starts_of
 from mcta_tasks.ranking.batch import Batch
 from mcta_tasks.settings import Settings
+
+OF_OWN_MUSIC = ("for_you", "mix")
+"""The other lists are of new music."""
 
 
 class Proposal(NamedTuple):
@@ -17,8 +20,13 @@ class Proposal(NamedTuple):
 
     user: Array
     track: Array
-    via: Array | int = 0
-    """What led to each, for the source's own reason."""
+    via: Array | int = -1
+    """The listener's own pair that led to each, if one did."""
+
+    def first(self, most: int) -> "Proposal":
+        """Each listener's."""
+        kept = np.arange(len(self.user)) - starts_of(np.bincount(self.user))[self.user] < most
+        return Proposal(*(values[kept] for values in np.broadcast_arrays(*self)))
 
 
 class Candidates(NamedTuple):
@@ -43,17 +51,15 @@ class Reason(NamedTuple):
     """Which of the source's phrases."""
     subject: Array | int = 0
     """A track for {track} or {artist}, or a number for {times}."""
-    also: Array | int = -1
-    """A track whose artist follows, after "and"."""
+    months: Array | int = 0
+    """For "in the last 5 months" to follow."""
 
 
 @dataclass(frozen=True)
 class Source:
     propose: Callable[[Batch], Proposal]
     phrases: tuple[str, ...]
-    """Each may be several with `|` between them: the first whose names are known, and may be
-    shown, is used.
-    """
+    """Each may be several with `|` between them. The first whose names may be shown is used."""
     reason: Callable[[Batch, Candidates], Reason] = lambda batch, shown: Reason()
     """For those of its candidates that a list shows."""
 
@@ -93,8 +99,19 @@ class Rule:
     """Which tracks of the chart any list may hold."""
     bars: Callable[[Batch, Candidates, str], Array | bool] | None = None
     """Which candidates this list may not hold."""
+    rests: Callable[[Batch, Candidates, str], Array | bool] | None = None
+    """Which candidates this list holds today only after all others."""
     limit: Callable[[Batch, Candidates, str], Limit | None] | None = None
     """Which candidates this list must keep apart."""
+
+
+def because_of_lead(batch: Batch, shown: Candidates) -> Reason:
+    return Reason(subject=track_of(batch, shown.via))
+
+
+def track_of(batch: Batch, pair: Array) -> Array:
+    """For -1 it is one past the last track, which has no name."""
+    return np.append(batch.pairs.track, batch.catalogue.size)[pair]
 
 
 def of_own(mask: Array, candidates: Candidates) -> Array:

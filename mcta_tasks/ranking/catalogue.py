@@ -1,15 +1,28 @@
 """What ranking knows of each track."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from mcta_tasks.model.arrays import Array, Ragged, column, starts_of
+from mcta_tasks.model.popularity import in_season, is_dormant
+from mcta_tasks.model.sampling import fingerprints
 from mcta_tasks.model.together import Neighbours
 from mcta_tasks.tables import SIMILAR_ARTISTS
 
-DORMANT_DAYS = 14
+
+class Artists(NamedTuple):
+    of_track: Array
+    """A number for each track's artist, or -1."""
+    names: pl.Series
+
+
+def artists_of(songs: pl.DataFrame) -> Artists:
+    names = songs["performer"].unique().drop_nulls().sort()
+    numbers = songs["performer"].cast(pl.Enum(names)).to_physical().cast(pl.Int32)
+    return Artists(numbers.fill_null(-1).to_numpy(writable=True), names)
 
 
 class Catalogue:
@@ -19,24 +32,21 @@ class Catalogue:
         self,
         chart: pl.DataFrame,
         allowed: Array,
+        artists: Artists,
         similar: pl.DataFrame | None = None,
         is_open: Array | None = None,
     ) -> None:
         self.chart, self.size = chart, len(chart)
         self.allowed = allowed
         """Whether any list may hold each track."""
-        self.artist = chart["performer"].rank("dense").cast(pl.Int32).fill_null(0).to_numpy() - 1
-        """A number for each track's artist, or -1."""
-        self.artists = int(self.artist.max(initial=-1)) + 1
+        (self.artist, self.names), self.artists = artists, len(artists.names)
         self.work = column(
             chart.select(pl.when(pl.col("work").is_duplicated()).then("work").otherwise(-1)), "work"
         )
         """A number that versions of one title share, or -1."""
         self.similar, self.is_open = similar, is_open
         """The table of similar artists, and whether each recording may be served."""
-        latest = column(chart, "latest")
-        self.dormant = latest < latest.max(initial=0) - DORMANT_DAYS
-        """Whether nobody has played each track for weeks."""
+        self.dormant = is_dormant(column(chart, "latest"))
         trend = column(chart, "trend")
         order = np.lexsort((-trend, self.dormant)).astype(np.int32)
         self.popular = order[(allowed & (trend > 0))[order]]
@@ -48,20 +58,27 @@ class Catalogue:
         """The popular tracks of each artist."""
 
     @cached_property
-    def track_by(self) -> Array:
-        """A track by each artist, to stand for them in a reason."""
-        artist, first = np.unique(self.artist, return_index=True)
-        return first[artist >= 0].astype(np.int32)
+    def key(self) -> Array:
+        """A hash for each track, which stays from day to day."""
+        return column(self.chart, "key")
+
+    @cached_property
+    def act_key(self) -> Array:
+        """That of its artist, or its own if it has none."""
+        return np.where(
+            self.artist < 0, self.key, np.append(fingerprints(self.names), np.uint64(0))[self.artist]
+        )
+
+    @cached_property
+    def in_season(self) -> Array:
+        return in_season(column(self.chart, "latest"), column(self.chart, "listeners"))
 
     @cached_property
     def similar_artists(self) -> Neighbours:
         """For each artist, the nearest with whom they share a listener."""
-        similar = (SIMILAR_ARTISTS.empty() if self.similar is None else self.similar).filter(
-            pl.col("cosine") > 0
-        )
-        number = pl.Enum(self.chart["performer"].gather(self.track_by))
-        links = similar.with_columns(
-            pl.col("artist", "neighbour").cast(number).to_physical().cast(pl.Int32)
-        ).sort("artist", "rank")
+        similar = SIMILAR_ARTISTS.empty() if self.similar is None else self.similar
+        numbers = pl.col("artist", "neighbour").cast(pl.Enum(self.names), strict=False).to_physical()
+        links = similar.filter(pl.col("cosine") > 0).with_columns(numbers.cast(pl.Int32)).drop_nulls()
+        links = links.sort("artist", "rank")
         starts = starts_of(np.bincount(links["artist"], minlength=self.artists))
         return Neighbours(starts, column(links, "neighbour"), column(links, "cosine").astype(np.float32))

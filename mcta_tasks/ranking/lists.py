@@ -1,23 +1,23 @@
-"""A batch's finished lists: `for_you`, `discover`, `new_releases` and the mixes."""
+"""A batch's finished lists: `for_you`, `discover`, `new_artists`, `new_releases` and the mixes."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, Ragged
+from mcta_tasks.model.arrays import Array, some_groups
 from mcta_tasks.model.kernels import kernel
 from mcta_tasks.ranking.batch import Batch, once
-from mcta_tasks.ranking.candidates import Candidates
+from mcta_tasks.ranking.candidates import Candidates, Proposal
 from mcta_tasks.ranking.catalogue import Catalogue
 from mcta_tasks.ranking.forest import Forest
 from mcta_tasks.ranking.mixes import describe, mix_candidates
 from mcta_tasks.ranking.placing import Placed, Ranked, place
-from mcta_tasks.ranking.ranker import rank
+from mcta_tasks.ranking.ranker import expit, rank
 from mcta_tasks.ranking.reasons import reasons_of
-from mcta_tasks.ranking.sources import unite
-from mcta_tasks.ranking.sources.releases import offered
-from mcta_tasks.ranking.tastes import choose_tastes
+from mcta_tasks.ranking.sources import new_artists, releases, unite
+from mcta_tasks.ranking.splicing import discover_of
+from mcta_tasks.ranking.tastes import user_of
 
 
 class MadeLists(NamedTuple):
@@ -33,32 +33,43 @@ class MadeLists(NamedTuple):
 
 def lists_of(batch: Batch, rankers: Mapping[str, Forest]) -> Iterator[MadeLists]:
     settings, ranked = batch.settings.lists, rank(batch, rankers)
-    for name in ("for_you", "discover"):
-        for placed in place(batch, ranked, name, settings.length, fill=True):
-            yield _made(batch, placed, placed.group, list=name, eligible=placed.eligible)
-    proposal, worth = offered(batch)
+    yield _made(batch, place(batch, ranked, "for_you", settings.length, fill=True), "for_you")
+    proposal, parts = new_artists.offered(batch)
+    artists = _alone(
+        batch, "new_artists", proposal, expit(parts.sum(axis=0)), "new_artists", new_artists.length_of(batch)
+    )
+    yield _made(batch, discover_of(batch, ranked, artists), "discover")
+    if batch.catalogue.artists:
+        yield _made(batch, artists, "new_artists")
+    proposal, worth = releases.offered(batch)
     if len(worth):
-        candidates = unite(batch, {"releases": proposal})
-        ranked = Ranked(np.arange(batch.size), candidates, worth, np.arange(len(worth)))
-        for placed in place(batch, ranked, "new_releases", settings.length, fill=False):
-            yield _made(batch, placed, placed.group, list="new_releases", eligible=placed.eligible)
+        yield _made(
+            batch, _alone(batch, "releases", proposal, worth, "new_releases", settings.length), "new_releases"
+        )
     if settings.mixes:
-        tastes = choose_tastes(batch)
-        for placed in place(batch, mix_candidates(batch, tastes), "mix", settings.mix_length, fill=False):
-            kept, about = describe(batch, tastes, np.diff(placed.shown.starts))
-            starts, rows = Ragged(placed.shown.starts, np.arange(len(placed.score))).select(kept)
-            placed = placed._replace(shown=placed.shown.take(starts, rows), score=placed.score[rows])
-            yield _made(batch, placed, tastes.user[kept], **about)
+        shown, score, _ = place(batch, mix_candidates(batch), "mix", settings.mix_length)
+        kept, about = describe(batch, np.diff(shown.starts))
+        *columns, score = some_groups([*shown, score], kept)
+        made = _made(batch, Placed(Candidates(*columns), score, kept), "mix")
+        yield made._replace(user=user_of(batch)[kept], about=about)
 
 
-def _made(batch: Batch, placed: Placed, user: Array, **about: Any) -> MadeLists:
-    shown = placed.shown
+def _alone(batch: Batch, source: str, proposal: Proposal, score: Array, name: str, length: int) -> Placed:
+    """A list from one source, which proposes in order."""
+    candidates, rows = unite(batch, {source: proposal})
+    return place(
+        batch, Ranked(np.arange(batch.size), candidates, score[rows], np.arange(len(rows))), name, length
+    )
+
+
+def _made(batch: Batch, placed: Placed, name: str) -> MadeLists:
+    shown, user, about = placed.shown, np.arange(batch.size), {"list": name, "eligible": placed.eligible}
     return MadeLists(
         user,
         about,
         shown.starts,
         _recordings(batch, shown),
-        *reasons_of(batch, shown),
+        *reasons_of(batch, shown, name),
         falling(shown.starts, placed.score),
     )
 

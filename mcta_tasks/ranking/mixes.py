@@ -1,192 +1,151 @@
-"""The tracks of a mix: a taste's own, and what is played with them, familiar and new in turn."""
+"""A mix for each main taste: its own tracks and those played with them, familiar and new in turn."""
 
-import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from mcta_tasks.model.arrays import best_first, owners_of
-from mcta_tasks.model.cascade import Matches
-from mcta_tasks.model.kernels import Array, keep_best, kernel, tight_kernel
-from mcta_tasks.model.merging import Merged
-from mcta_tasks.model.points import Points, fade_rate
-from mcta_tasks.model.scores import Pairs
-from mcta_tasks.model.together import Neighbours
-from mcta_tasks.ranking.batch import Batch
-from mcta_tasks.ranking.candidates import Candidates
+from mcta_tasks.model.arrays import Array, best_first, grouped, owners_of, starts_of
+from mcta_tasks.model.factors import products
+from mcta_tasks.model.history import DAYS_90, PLAYS_14
+from mcta_tasks.model.kernels import kernel
+from mcta_tasks.model.sampling import stir
+from mcta_tasks.ranking.batch import Batch, once
+from mcta_tasks.ranking.candidates import Proposal
 from mcta_tasks.ranking.placing import Ranked
-from mcta_tasks.ranking.sources import number_of
-from mcta_tasks.ranking.tastes import Tastes, leading_tracks, names_of
-from mcta_tasks.spacing import SPAN
+from mcta_tasks.ranking.rules import is_wanted
+from mcta_tasks.ranking.search import first_unheard, worthiest
+from mcta_tasks.ranking.seeds import HABIT, own_artists, tracks_by_its_artist
+from mcta_tasks.ranking.sources import unite
+from mcta_tasks.ranking.tastes import (
+    best_of_each,
+    centres_of,
+    fading,
+    is_main,
+    names_of,
+    near_artists,
+    pairs_of,
+    spread_from_each,
+    user_of,
+)
 
-HISTORY, TOGETHER, CASCADE = map(number_of, ("history", "together", "cascade"))
 SHORTEST_MIX = 10
-
-# Each round follows the neighbours of the best few tracks so far, until the mix has twice what it needs.
-SEEDS, ROUNDS, CHOICE = 3, 8, 2
-FROM_MERGED, MERGED_WORTH = 10, 0.1
-
-
-class Growth(NamedTuple):
-    """The tracks reached from the taste at hand. All but `near`, `pool` and `by_artist` go by track."""
-
-    pair_of: Array
-    taken_by: Array
-    followed_for: Array
-    origin: Array
-    """The listener's own track that led here most strongly, or -1."""
-    near: Array
-    pool: Array
-    by_artist: Array
-    worth: Array
-    strongest: Array
+# A track's worth rises over so many days and then falls back, so that a mix turns over a little each day.
+TURNOVER_DAYS = 14
+OPENS = 1e9
 
 
-def describe(batch: Batch, tastes: Tastes, length: Array) -> tuple[Array, dict[str, Any]]:
-    """Which mixes are long enough, and their numbers, names and tastes."""
-    is_first = np.diff(tastes.user, prepend=-1) != 0
-    kept = np.flatnonzero(
-        (length >= min(SHORTEST_MIX, batch.settings.lists.mix_length)) | is_first & (length > 0)
+@once
+def naming(batch: Batch) -> tuple[Array, Array]:
+    """For each taste, a pair by its anchor and one by its next artist, or -1; of those that a list
+    may hold.
+    """
+    own, tastes = own_artists(batch), len(user_of(batch))
+    pair, anchor = _on_top(batch), pairs_of(batch, batch.tastes.anchor)
+    taste, weight = batch.taste_of[pair], own.views[:, HABIT] + np.float32(1e-20)
+    weight[own.of_pair[anchor][own.of_pair[anchor] >= 0]] = OPENS
+    first = worthiest(taste, weight, tastes)
+    weight[first[first >= 0]] = 0
+    return np.where(first < 0, anchor, np.append(pair, -1)[first]), np.append(pair, -1)[
+        worthiest(taste, weight, tastes)
+    ]
+
+
+def names(batch: Batch) -> pl.Series:
+    return names_of(batch.catalogue, *(np.append(batch.pairs.track, -1)[pair] for pair in naming(batch)))
+
+
+def mix_candidates(batch: Batch) -> Ranked:
+    """A group for each taste. A track goes to only one of a listener's mixes."""
+    catalogue, length, user = batch.catalogue, batch.settings.lists.mix_length, user_of(batch)
+    own, worth = own_artists(batch), _worth(batch).copy()
+    leading = np.append(own.of_pair, -1)[pairs_of(batch, batch.tastes.leading)]
+    for n, pair in enumerate((*naming(batch), np.append(_on_top(batch), -1)[leading])):
+        worth[pair[pair >= 0]] *= OPENS / 100**n
+    familiar = best_of_each(batch, worth, length).values
+    near, artists = (
+        spread_from_each(batch, batch.knowledge.neighbours, catalogue.allowed, length),
+        near_artists(batch),
     )
-    user, point, points = tastes.user[kept], tastes.point[kept], batch.points
+    each, by = -(-length // 12), owners_of(artists.starts)
+    hits = first_unheard(batch.tracks, user[by], catalogue.by_artist, artists.key, each, catalogue.size)
+    row = owners_of(hits.starts)
+    place = np.arange(len(row)) - hits.starts[row]
+    found, rows = unite(
+        batch,
+        {
+            "history": Proposal(batch.owner[familiar], batch.pairs.track[familiar], familiar),
+            "together": Proposal(user[owners_of(near.starts)], near.key, near.via),
+            "new_artists": Proposal(user[by[row]], catalogue.by_artist.values[hits.values], artists.via[row]),
+        },
+    )
+    worth = np.concatenate([worth[familiar], near.total, artists.total[row] / (2 + 2 * place)])[rows]
+    is_new = found.pair < 0
+    worth[is_new] *= _turning(batch, found.user[is_new], found.track[is_new])
+    taste = np.where(is_new | (found.pair == found.via), batch.taste_of[found.via], -1)
+    worth *= _fit(batch, taste, found.track)
+    starts, order = grouped(np.where(_has_mix(batch)[taste], taste + 1, 0), len(user) + 1)
+    found = found.take(starts[1:] - starts[1], order := order[starts[1] :])
+    order = in_turn(found.starts, best_first(found.starts, worth[order]), found.pair)
+    score = np.empty(len(order), np.float32)
+    score[order] = 10 / (10 + np.arange(len(order)) - found.starts[owners_of(found.starts)])
+    return Ranked(user, found, score, order)
+
+
+def describe(batch: Batch, length: Array) -> tuple[Array, dict[str, Any]]:
+    """Which tastes' mixes are long enough, and their numbers, ids, names and fading."""
+    user, is_needed = user_of(batch), (np.diff(user_of(batch), prepend=-1) != 0) | (batch.tastes.leading >= 0)
+    kept = np.flatnonzero(
+        length >= np.where(is_needed, 1, min(SHORTEST_MIX, batch.settings.lists.mix_length))
+    )
+    anchor = batch.pairs.track[pairs_of(batch, batch.tastes.anchor)[kept]]
+    number = np.arange(1, len(kept) + 1) - np.searchsorted(user[kept], user[kept])
     return kept, {
-        "list": "mix_" + pl.Series(np.arange(1, len(kept) + 1) - np.searchsorted(user, user)).cast(pl.String),
+        "list": "mix_" + pl.Series(number).cast(pl.String),
         "eligible": length[kept],
-        "name": names_of(leading_tracks(batch)[point], batch.catalogue),
-        "size": np.diff(points.member_starts)[point],
-        "share": points.share[point],
-        "age": points.idle[point],
-        "fade": fade_rate(batch.settings.cluster.decay, points.share[point]),
+        "key": stir(batch.catalogue.act_key[anchor] + batch.hash[user[kept]].astype(np.uint64)),
+        "name": names(batch)[kept],
+        **{name: values[kept] for name, values in fading(batch).items()},
     }
 
 
-def mix_candidates(batch: Batch, tastes: Tastes) -> Ranked:
-    """Each taste's candidates. A track goes to only one of a listener's mixes."""
-    lists, catalogue, knowledge = batch.settings.lists, batch.catalogue, batch.knowledge
-    tracks, room = catalogue.size, len(tastes.point) * 2 * lists.mix_length
-    found, worths = (
-        Candidates(np.zeros(len(tastes.point) + 1, np.int64), *np.empty((5, room), np.int32)),
-        np.empty(room, np.float32),
+def _has_mix(batch: Batch) -> Array:
+    """The first main tastes, of which the last gives way to the leading artist's. One more False follows."""
+    user, starts, most = user_of(batch), batch.tastes.starts, batch.settings.lists.mixes
+    before = starts_of(is_main(batch))
+    place, leads = before[:-1] - before[starts[user]], (batch.tastes.leading >= 0) & (most > 1)
+    room = most - np.bincount(user, leads & (place >= most), batch.size)[user]
+    return np.append(is_main(batch) & (place < room) | leads, False)
+
+
+@once
+def _worth(batch: Batch) -> Array:
+    """Of each pair in its mix. An artist with many tracks must leave room for the others."""
+    history = batch.history
+    worth = np.sqrt((history[:, DAYS_90] + history[:, PLAYS_14] + 0.1) / (1 + tracks_by_its_artist(batch)))
+    is_open = batch.liked & is_wanted(batch) & batch.catalogue.allowed[batch.pairs.track]
+    return (worth * is_open * _turning(batch, batch.owner, batch.pairs.track)).astype(np.float32)
+
+
+@once
+def _on_top(batch: Batch) -> Array:
+    """The worthiest pair by each of the listeners' artists, or -1."""
+    return worthiest(own_artists(batch).of_pair, _worth(batch), len(own_artists(batch).views))
+
+
+def _fit(batch: Batch, taste: Array, track: Array) -> Array:
+    """So that a mix holds together, a track counts by how near its artist is to the taste's centre."""
+    artist, found = batch.catalogue.artist[track], np.full(len(track), 0.2, np.float32)
+    rows = np.flatnonzero((artist >= 0) & (taste >= 0))
+    found[rows] = (
+        products(centres_of(batch), taste[rows], batch.knowledge.artist_vectors, artist[rows]).clip(0.1) ** 3
     )
-    pair_of, taken_by, followed_for, origin, near, pool = np.full((6, tracks + 1), -1, np.int32)
-    by_artist = np.zeros(catalogue.artists + 1, np.int32)
-    worth, strongest = np.zeros((2, tracks), np.float32)
-    growth = Growth(pair_of, taken_by, followed_for, origin, near, pool, by_artist, worth, strongest)
-    # One prolific artist must not take all the room from the others that the cap will need.
-    quota = math.ceil(lists.artist_cap * lists.mix_length / SPAN) or tracks
-    shared = knowledge.merged, knowledge.neighbours, catalogue.artist, catalogue.allowed
-    _grow(
-        tastes,
-        batch.pairs,
-        batch.points,
-        batch.matches,
-        *shared,
-        lists.mix_length,
-        quota,
-        growth,
-        found,
-        worths,
-    )
-    found, worths = found.take(found.starts, np.arange(found.starts[-1])), worths[: found.starts[-1]]
-    order = in_turn(found.starts, best_first(found.starts, worths), found.pair)
-    return Ranked(
-        tastes.user, found._replace(user=tastes.user[owners_of(found.starts)]), worths / (1 + worths), order
-    )
+    return found
 
 
-@tight_kernel
-def _grow(
-    tastes: Tastes,
-    pairs: Pairs,
-    points: Points,
-    matches: Matches,
-    merged: Merged,
-    neighbours: Neighbours,
-    artist: Array,
-    allowed: Array,
-    length: int,
-    quota: int,
-    growth: Growth,
-    found: Candidates,
-    worths: Array,
-) -> None:
-    pair_of, taken_by, _, origin, near, pool, by_artist, worth, strongest = growth
-    scores, end = pairs.score, 0
-    for mix in range(len(tastes.point)):
-        user, point = tastes.user[mix], tastes.point[mix]
-        own = pairs.track[pairs.starts[user] : pairs.starts[user + 1]]
-        for i in range(len(own) if mix == 0 or tastes.user[mix - 1] != user else 0):
-            pair_of[own[i]] = pairs.starts[user] + i
-        members = points.members[points.member_starts[point] : points.member_starts[point + 1]]
-        for i in range(len(members)):
-            near[i], worth[own[members[i]]] = own[members[i]], 1 + scores[pair_of[own[members[i]]]]
-        size = _follow(len(members), mix, scores, neighbours, artist, CHOICE * length, quota, growth)
-        h = matches.merged[point]
-        for j in merged.track[merged.starts[h] : merged.starts[h + 1]][: FROM_MERGED * (h >= 0)]:
-            near[size] = j
-            size += worth[j] == 0
-            worth[j] += MERGED_WORTH * matches.cosine[point]
-
-        for familiar in (True, False):
-            count = 0
-            for j in near[:size]:
-                by_artist[artist[j]] = 0
-            for j in near[:size]:
-                fits = (pair_of[j] >= 0) & (scores[max(pair_of[j], 0)] > 0) if familiar else pair_of[j] < 0
-                fits &= allowed[j] & (taken_by[j] != user) & (by_artist[artist[j]] < quota)
-                by_artist[artist[j]] += fits & (artist[j] >= 0)
-                pool[count] = j
-                count += fits
-            for j in pool[: keep_best(pool, count, worth, length)]:
-                direct = strongest[j] > 0 and origin[j] >= 0
-                found.track[end], found.pair[end], worths[end], taken_by[j] = j, pair_of[j], worth[j], user
-                found.source[end] = HISTORY if familiar else TOGETHER if direct else CASCADE
-                found.via[end] = origin[j] if direct else point
-                end += 1
-        found.starts[mix + 1] = end
-        for j in near[:size]:
-            worth[j] = strongest[j] = by_artist[artist[j]] = 0
-        for i in range(len(own) if mix + 1 < len(tastes.user) and tastes.user[mix + 1] != user else 0):
-            pair_of[own[i]] = -1
-
-
-@tight_kernel
-def _follow(
-    size: int,
-    mix: int,
-    scores: Array,
-    neighbours: Neighbours,
-    artist: Array,
-    wanted: int,
-    quota: int,
-    growth: Growth,
-) -> int:
-    """Add the neighbours of the best of `near[:size]` to it, round after round, and return its new size."""
-    pair_of, _, followed_for, origin, near, pool, by_artist, worth, strongest = growth
-    counted = 0
-    for _ in range(ROUNDS):
-        count = 0
-        for m in near[:size]:
-            pool[count] = m
-            count += followed_for[m] != mix
-        for m in pool[: keep_best(pool, count, worth, SEEDS)]:
-            followed_for[m], carried = mix, min(worth[m], np.float32(1))
-            own = pair_of[m] if pair_of[m] >= 0 and scores[pair_of[m]] > 0 else -1
-            for i in range(neighbours.starts[m], neighbours.starts[m + 1]):
-                j, weight = np.uint32(neighbours.track[i]), carried * neighbours.weight[i]
-                near[size] = j
-                size += worth[j] == 0
-                worth[j] += weight
-                origin[j] = own if weight > strongest[j] else origin[j]
-                strongest[j] = max(strongest[j], weight)
-        for j in near[counted:size]:
-            wanted -= by_artist[artist[j]] < quota
-            by_artist[artist[j]] += artist[j] >= 0
-        counted = size
-        if wanted <= 0:
-            break
-    return size
+def _turning(batch: Batch, user: Array, track: Array) -> Array:
+    day = batch.day_of_cycle(user, batch.catalogue.key[track], TURNOVER_DAYS)
+    return (0.4 + day / TURNOVER_DAYS) * np.where(batch.catalogue.in_season, 1, 0.1)[track]
 
 
 @kernel

@@ -9,6 +9,7 @@ from mcta_tasks.model.arrays import Array
 from mcta_tasks.ranking.batch import Batch
 from mcta_tasks.ranking.features import COLUMNS, FEATURES
 from mcta_tasks.ranking.ranker import BLEND, FLOOR, blend
+from mcta_tasks.ranking.sources.cascade import matches, reached
 
 ABOUT = {name: feature.about for feature in FEATURES.values() for name in feature.columns}
 
@@ -33,10 +34,11 @@ def ranker_parts(kind: str, features: Array, model: str | None) -> dict[str, flo
     return {"any track starts at": start} | {name: value for name, value in ranked if value}
 
 
-def cascade_parts(batch: Batch, point: int, track: int) -> dict[str, float]:
-    """The logarithms of the paper's three factors."""
-    merged = batch.knowledge.merged
-    nearest, cosine = (values[point] for values in batch.matches[1:])
+def cascade_parts(batch: Batch, track: int) -> dict[str, float]:
+    """The logarithms of the paper's three factors, in a batch of one."""
+    assert batch.knowledge.cascade
+    merged, point = batch.knowledge.cascade.merged, reached(batch).point[reached(batch).track == track].item()
+    nearest, cosine = (values[point] for values in matches(batch)[1:])
     own = slice(merged.starts[nearest], merged.starts[nearest + 1])
     return {
         "the point's faded score": float(batch.points.log_score[point]),

@@ -5,16 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from mcta_tasks import spacing
-from mcta_tasks.model.arrays import Array, Ragged, grouped, owners_of, starts_of
+from mcta_tasks.model.arrays import Array, Ragged, end_to_end, grouped, owners_of, some_groups, starts_of
 from mcta_tasks.model.kernels import kernel, rows_in, tight_kernel
 from mcta_tasks.ranking.batch import Batch
 from mcta_tasks.ranking.candidates import Candidates
-from mcta_tasks.ranking.rules import barred, limits
+from mcta_tasks.ranking.rules import barred, limits, resting
 from mcta_tasks.ranking.search import find
 from mcta_tasks.ranking.sources import number_of
 
 # How far down the chart a list looks for tracks to fill it, beyond as many as the listener has heard.
 PATIENCE = 5_000
+# A candidate's turn.
+FIRST, AFTER_THOSE, NEVER = range(3)
 
 
 class Ranked(NamedTuple):
@@ -27,31 +29,46 @@ class Ranked(NamedTuple):
 
 
 class Placed(NamedTuple):
-    group: Array
     shown: Candidates
     score: Array
     eligible: Array
     """How many tracks the rules left for each list."""
 
 
-def place(batch: Batch, ranked: Ranked, name: str, length: int, fill: bool) -> list[Placed]:
-    """If it may `fill` them, the lists that come out short are made again, with ever more of the chart."""
-    parts, group, depth = [], np.arange(len(ranked.user)), 0
+def place(
+    batch: Batch, ranked: Ranked, name: str, length: int, fill: bool = False, but: Ragged | None = None
+) -> Placed:
+    """If it may `fill` them, lists that lack tracks, or ten that do not rest, take ever more of the chart.
+
+    `but` has artists to leave out for each listener.
+    """
+    parts, group, depth = list[list[Array]](), np.arange(len(ranked.user)), 0
     deepest = np.minimum(
         PATIENCE + np.diff(batch.pairs.starts)[ranked.user], len(batch.catalogue.popular) * fill
     )
-    while len(group):
+    groups, left = [], np.zeros(len(group), np.int32)
+    while len(group) or not parts:
         pool = _with_chart(batch, ranked, group, np.minimum(depth, deepest[group])) if depth else ranked
-        last_try, open_ = depth >= deepest[group], ~barred(batch, pool.candidates, name)
+        last_try, turn = depth >= deepest[group], resting(batch, pool.candidates, name).astype(np.int8)
+        turn[barred(batch, pool.candidates, name)] = NEVER
+        if but:
+            artist = batch.catalogue.artist[pool.candidates.track]
+            turn[find(but, pool.candidates.user, artist, batch.catalogue.artists) >= 0] = NEVER
         keys, most = limits(batch, pool.candidates, name)
-        picks, eligible = pick(Ragged(pool.candidates.starts, pool.order), open_, keys, most, length)
-        done = np.flatnonzero(last_try | (np.diff(picks.starts) == length))
+        picks, eligible = pick(Ragged(pool.candidates.starts, pool.order), turn, keys, most, length)
+        ends = np.minimum(picks.starts[:-1] + spacing.SPAN, picks.starts[1:])
+        at_rest = starts_of(turn[picks.values])
+        is_whole = (np.diff(picks.starts) == length) & (at_rest[ends] == at_rest[picks.starts[:-1]])
+        done = np.flatnonzero(last_try | is_whole)
         starts, rows = picks.select(done) if len(done) < len(group) else picks
-        parts.append(
-            Placed(group[done], pool.candidates.take(starts, rows), pool.score[rows], eligible[done])
-        )
+        parts.append([*pool.candidates.take(starts, rows), pool.score[rows]])
+        groups.append(group[done])
+        left[group[done]] = eligible[done]
         group, depth = np.delete(group, done), 8 * depth or 2 * length
-    return parts
+    *shown, score = (
+        parts[0] if len(parts) == 1 else some_groups(end_to_end(parts), np.argsort(np.concatenate(groups)))
+    )
+    return Placed(Candidates(*shown), score, left)
 
 
 def _with_chart(batch: Batch, ranked: Ranked, group: Array, depth: Array) -> Ranked:
@@ -64,7 +81,7 @@ def _with_chart(batch: Batch, ranked: Ranked, group: Array, depth: Array) -> Ran
     owner, track = owner[missing], track[missing]
     user = ranked.user[group][owner].astype(np.int32)
     source = np.full_like(track, number_of("trending"))
-    more = user, track, find(batch.tracks, user, track, size), source, np.zeros_like(track)
+    more = user, track, find(batch.tracks, user, track, size), source, np.full_like(track, -1)
     starts, order = grouped(np.concatenate([owners_of(starts), owner]), len(group))
     both = Candidates(starts, *(np.concatenate(parts)[order] for parts in zip(own[1:], more, strict=True)))
     score = np.concatenate([ranked.score[rows], np.zeros(len(track), np.float32)])[order]
@@ -75,7 +92,7 @@ arrange = tight_kernel(spacing.arrange)
 
 
 @kernel
-def pick(order: Ragged, open_: Array, keys: Array, most: Array, length: int) -> tuple[Ragged, Array]:
+def pick(order: Ragged, turn: Array, keys: Array, most: Array, length: int) -> tuple[Ragged, Array]:
     """Each group's list, and how many tracks the rules left for it."""
     groups = len(order.starts) - 1
     starts, rows, eligible = (
@@ -89,9 +106,10 @@ def pick(order: Ragged, open_: Array, keys: Array, most: Array, length: int) -> 
     )
     for group in range(groups):
         count = 0
-        for i in rows_in(order.starts, group):
-            waiting[count] = order.values[i]
-            count += open_[order.values[i]]
+        for now in (FIRST, AFTER_THOSE):
+            for i in rows_in(order.starts, group):
+                waiting[count] = order.values[i]
+                count += turn[order.values[i]] == now
         filled = arrange(waiting, count, keys, most, used, 0, length)
         for place in range(filled):
             rows[starts[group] + place] = waiting[place]

@@ -5,40 +5,42 @@ little the blend serves alone.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from mcta_tasks.model.arrays import Array, best_first, owners_of, starts_of
+from mcta_tasks.model.arrays import Array, best_first
+from mcta_tasks.model.sampling import stir
 from mcta_tasks.ranking.batch import Batch
-from mcta_tasks.ranking.candidates import Proposal
 from mcta_tasks.ranking.features import COLUMNS, features_of
 from mcta_tasks.ranking.forest import LEAVES, Forest, forest_of, predict
 from mcta_tasks.ranking.placing import Ranked
-from mcta_tasks.ranking.sources import candidates_of, unite
-from mcta_tasks.ranking.sources.cascade import reach
+from mcta_tasks.ranking.sources import candidates_of, cascade, unite
 
-FEWEST_LISTENERS = 100
+FEWEST_LISTS = 200
 # The blend's odds of a play are a weighted sum of features.
 FLOOR = 1e-4
 BLEND = {
-    "familiar": {"days_14": 0.05, "days_90": 0.02, "plays_14": 0.02, "around_days_14": 0.02, "saved": 0.01},
+    "familiar": {"lately_100": 0.02, "visits_3": 0.02, "days_30": 0.008, "after_last": 0.03, "saved": 0.005},
     # Trees cannot foresee a release that everyone rushes to, if they have seen none. `arrivals` can.
     "new": {
-        "together_overall": 0.5,
-        "arrivals": 0.1,
-        "artist_played_14": 0.002,
-        "cascade": 0.0005,
-        "release": 0.05,
+        "together_overall": 0.2,
+        "around_found": 0.003,
+        "arrivals": 0.05,
+        "artist_played_14": 0.001,
+        "likely": 0.001,
+        "release": 0.02,
     },
 }
+# Of the candidates that were not played, one in so many is an example.
+THINNING = 3
 BOOSTING = {
     "objective": "binary",
     "num_leaves": LEAVES,
     "learning_rate": 0.1,
-    "min_data_in_leaf": 300,
+    "min_data_in_leaf": 150,
     "lambda_l2": 50,
     "feature_fraction": 0.5,
     "max_bin": 63,
@@ -54,8 +56,11 @@ class Examples(NamedTuple):
     features: Array
     """A row for each candidate, by listener."""
     played: Array
-    sizes: Array
-    """Candidates of each listener."""
+    weight: Array
+    start: Array
+    """The log odds that the trees correct."""
+    lists: Array
+    """A row for each list with a hit."""
 
 
 def rank(batch: Batch, rankers: Mapping[str, Forest]) -> Ranked:
@@ -70,11 +75,8 @@ def rank(batch: Batch, rankers: Mapping[str, Forest]) -> Ranked:
 
 def _by_the_paper(batch: Batch) -> Ranked:
     """The score itself can underflow, so it is shown as a share of the listener's best."""
-    lists = batch.settings.lists
-    starts, track, log_score, point = reach(
-        batch, lists.length * (3 if lists.artist_cap or lists.for_you_artist_cap else 1)
-    )
-    candidates = unite(batch, {"cascade": Proposal(owners_of(starts), track, point)})
+    starts, track, log_score, _ = cascade.reached(batch)
+    candidates = unite(batch, {"cascade": cascade.propose(batch)})[0]
     shares = np.exp(log_score - log_score[starts[candidates.user]]).astype(np.float32)
     return Ranked(np.arange(batch.size), candidates, shares, np.arange(len(track)))
 
@@ -95,29 +97,47 @@ def blend(kind: str, features: Array) -> Array:
 
 
 def score_of(kind: str, forest: Forest | None, features: Array) -> Array:
-    log_odds = blend(kind, features) + (predict(forest, features) if forest else 0)
+    return expit(blend(kind, features) + (predict(forest, features) if forest else 0))
+
+
+def expit(log_odds: Array) -> Array:
     return 1 / (1 + np.exp(-log_odds))
+
+
+def examples_of(batch: Batch, users: Array, hits: Array) -> Iterator[tuple[str, Examples]]:
+    """`hits` has what was then played: a listener's number in `users`, and the track, in one number."""
+    candidates = candidates_of(batch)
+    key = users[candidates.user] << 32 | candidates.track
+    all_played = hits[np.searchsorted(hits[:-1], key)] == key
+    for kind, (rows, features) in features_of(batch, candidates).items():
+        user, played, start = candidates.user[rows], all_played[rows], blend(kind, features)
+        found, size, odds = (
+            np.bincount(user, values, batch.size) for values in (played, None, np.exp(start))
+        )
+        # Each listener starts from their own rate of hits, so the trees learn only the order within a list.
+        level = np.log((found + 0.5) / (size - found + 0.5) * size.clip(1) / (odds + 1e-9))
+        kept = (found[user] > 0) & (played | (stir(key[rows] + len(hits)) % THINNING == 0))
+        weight = (np.maximum(found, 2)[user] / 10) ** -0.6 * np.where(played, 1, THINNING)
+        yield (
+            kind,
+            Examples(
+                features.T[kept],
+                played[kept],
+                weight[kept],
+                (start + level[user])[kept],
+                np.flatnonzero(found),
+            ),
+        )
 
 
 def fit(kind: str, examples: Examples, trees: int) -> tuple[str, str] | None:
     """LightGBM's model as its own text and as JSON, unless there is too little to learn from."""
-    features, played, sizes = examples
-    firsts, start = starts_of(sizes)[:-1], blend(kind, features.T)
-    hits = np.add.reduceat(played, firsts, dtype=np.int64) if len(sizes) else sizes
-    if np.count_nonzero(hits) < FEWEST_LISTENERS:
+    features, played, weight, start, lists = examples
+    if len(lists) < FEWEST_LISTS:
         return None
     import lightgbm
 
-    # Each listener starts from their own rate of hits, so the trees learn only the order within a list.
-    level = np.log((hits + 0.5) / (sizes - hits + 0.5) / (np.add.reduceat(np.exp(start), firsts) / sizes))
-    weight, useful = np.repeat((np.maximum(hits, 2) / 10) ** -0.3, sizes), np.repeat(hits > 0, sizes)
-    data = lightgbm.Dataset(
-        features[useful],
-        played[useful],
-        weight=weight[useful],
-        init_score=(start + np.repeat(level, sizes))[useful],
-        feature_name=COLUMNS[kind],
-    )
+    data = lightgbm.Dataset(features, played, weight=weight, init_score=start, feature_name=COLUMNS[kind])
     # People skip most what they play most, but a skip must never count for a track.
     directions = [-1 if name == "skips_90" else 0 for name in COLUMNS[kind]]
     booster = lightgbm.train(BOOSTING | {"monotone_constraints": directions}, data, trees)

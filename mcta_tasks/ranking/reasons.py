@@ -9,35 +9,80 @@ import numpy as np
 import polars as pl
 
 from mcta_tasks.model.arrays import Array
+from mcta_tasks.model.history import PLAYS_90
+from mcta_tasks.model.kernels import kernel
 from mcta_tasks.ranking.batch import Batch
-from mcta_tasks.ranking.candidates import Candidates
-from mcta_tasks.ranking.sources import SOURCES
+from mcta_tasks.ranking.candidates import Candidates, track_of
+from mcta_tasks.ranking.seeds import own_artist_of, own_artists
+from mcta_tasks.ranking.sources import SOURCES, number_of
+from mcta_tasks.spacing import SPAN
 
-PHRASES = ("", " and {artist}", *(phrase for source in SOURCES.values() for phrase in source.phrases))
-NOTHING, AND = 0, 1
+PHRASES = (
+    "",
+    " in the last {count} months",
+    *(phrase for source in SOURCES.values() for phrase in source.phrases),
+)
+NOTHING, MONTHS = 0, 1
+MOST_NAMED = 3
 FIRST_PHRASE = dict(
     zip(SOURCES, accumulate((len(s.phrases) for s in SOURCES.values()), initial=2), strict=False)
 )
 
 
-def reasons_of(batch: Batch, shown: Candidates) -> tuple[Array, Array]:
-    reason, also = np.zeros((2, len(shown.track)), np.uint32)
-    for number, (name, source) in enumerate(SOURCES.items()):
+def reasons_of(batch: Batch, shown: Candidates, name: str) -> tuple[Array, Array]:
+    shown, subject, phrase, months = _most_telling(batch, shown), *np.zeros((3, len(shown.track)), np.uint32)
+    for number, (source_name, source) in enumerate(SOURCES.items()):
         if len(rows := np.flatnonzero(shown.source == number)):
             found = source.reason(batch, shown.take(np.array([0, len(rows)]), rows))
-            reason[rows] = np.asarray(found.subject) * len(PHRASES) + FIRST_PHRASE[name] + found.phrase
-            also[rows] = np.where(np.asarray(found.also) < 0, NOTHING, found.also * len(PHRASES) + AND)
-    return reason, also
+            phrase[rows], subject[rows], months[rows] = FIRST_PHRASE[source_name] + found.phrase, *found[1:]
+    if name in ("discover", "new_artists"):
+        size, named = batch.catalogue.size, np.append(batch.catalogue.artist, -1)[track_of(batch, shown.via)]
+        is_own = batch.catalogue.artist[shown.track] == named
+        subject[too_often(shown.starts, np.where(shown.pair < 0, named, -1), is_own)] = (
+            size  # who has no name
+        )
+    return subject * len(PHRASES) + phrase, np.where(months, months * len(PHRASES) + MONTHS, NOTHING)
+
+
+def _most_telling(batch: Batch, shown: Candidates) -> Candidates:
+    """That they play its artist says more than another artist's track does, unless they hardly play them."""
+    own, plays = own_artists(batch), batch.history[:, PLAYS_90]
+    artist, lead = own_artist_of(batch, shown.user, shown.track), shown.via
+    favourite, bar = np.append(own.favourite, -1)[artist], np.minimum(3, np.append(plays, 0)[lead])
+    better = (favourite >= 0) & (shown.pair < 0) & (np.append(own.of_pair, -1)[lead] != artist)
+    better &= np.append(own.total(plays), 0)[artist] >= bar
+    return shown._replace(
+        source=np.where(better, number_of("artists"), shown.source), via=np.where(better, favourite, lead)
+    )
+
+
+@kernel
+def too_often(starts: Array, artist: Array, is_own: Array) -> Array:
+    """Which rows would name an artist for more than MOST_NAMED of a ten. The artist's own tracks go first."""
+    found = np.zeros(len(artist), np.bool_)
+    for group in range(len(starts) - 1):
+        for first in range(starts[group], starts[group + 1], SPAN):
+            end = min(first + SPAN, starts[group + 1])
+            for row in range(first, end):
+                before = 0
+                for other in range(first, end):
+                    before += (artist[other] == artist[row]) & (
+                        other - SPAN * is_own[other] < row - SPAN * is_own[row]
+                    )
+                found[row] = artist[row] >= 0 and before >= MOST_NAMED
+    return found
 
 
 def phrase_texts(phrases: Array, chart: pl.DataFrame) -> pl.DataFrame:
     """Each phrase's text; and if that `names` a track, the track and what to say `otherwise`."""
     subject, kind = np.divmod(phrases, len(PHRASES))
     title, count = pl.format("“{}”", "title"), pl.col("subject").cast(pl.String)
-    parts = chart.select("title", "lead")[np.minimum(subject, len(chart) - 1)].with_columns(
+    names = chart.select("title", "lead")
+    parts = pl.concat([names, names.clear(1)])[np.minimum(subject, len(chart))].with_columns(
         phrase=phrases, subject=subject, kind=kind
     )
     parts = parts.with_columns(
+        count=count,
         times=(count + " times").replace({"1 times": "once", "2 times": "twice"}),
         track=pl.coalesce(pl.format("{} by {}", title, "lead"), title),
         artist="lead",

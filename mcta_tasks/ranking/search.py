@@ -1,10 +1,11 @@
 """The loops that sources and features are made of. Each works on groups of rows, usually a listener's."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mcta_tasks.model.arrays import Array, Ragged
 from mcta_tasks.model.kernels import keep_best, kernel, rows_in
-from mcta_tasks.model.scores import Pairs
 from mcta_tasks.model.together import Neighbours
 
 
@@ -46,37 +47,60 @@ def find(keys: Ragged, group: Array, wanted: Array, size: int) -> Array:
 
 
 @kernel
-def totals(keys: Ragged, among: Array, values: Array, size: int) -> tuple[Ragged, Array]:
-    """Each group's distinct keys, and the sum of the rows of `values` for each."""
-    starts, distinct = np.zeros_like(keys.starts), np.empty_like(keys.values)
-    sums, row_of, end = np.zeros_like(values), np.full(size, -1, np.int64), 0
+def distinct_keys(keys: Ragged, size: int) -> tuple[Ragged, Array]:
+    """Each group's distinct keys but -1, and for each row which of those it has, or -1."""
+    starts, distinct, found = (
+        np.zeros_like(keys.starts),
+        np.empty_like(keys.values),
+        np.full_like(keys.values, -1),
+    )
+    row_of, end = np.full(size, -1, np.int32), 0
     for group in range(len(starts) - 1):
-        for row in range(keys.starts[group], keys.starts[group + 1]):
-            if among[row]:
-                key = keys.values[row]
+        for row in rows_in(keys.starts, group):
+            key = keys.values[row]
+            if key >= 0:
                 if row_of[key] < starts[group]:
                     row_of[key], distinct[end] = end, key
                     end += 1
-                total = row_of[key]
-                for column in range(values.shape[1]):
-                    sums[total, column] += values[row, column]
+                found[row] = row_of[key]
         starts[group + 1] = end
-    return Ragged(starts, distinct[:end]), sums[:end]
-
-
-def first_unheard(pairs: Pairs, user: Array, queues: Ragged, queue: Array, most: int, size: int) -> Ragged:
-    """For each listener and queue, the rows of the first `most` tracks that the listener never touched."""
-    return _first_unheard(pairs, user.astype(np.int32), queues, queue.astype(np.int32), most, size)
+    return Ragged(starts, distinct[:end]), found
 
 
 @kernel
-def _first_unheard(pairs: Pairs, user: Array, queues: Ragged, queue: Array, most: int, size: int) -> Ragged:
+def totals(group: Array, values: Array, groups: int) -> Array:
+    """The sum of each group's rows, which may lie anywhere. Those of group -1 count for none."""
+    sums = np.zeros((groups, values.shape[1]), np.float32)
+    for row in range(len(group)):
+        if group[row] >= 0:
+            for column in range(values.shape[1]):
+                sums[group[row], column] += values[row, column]
+    return sums
+
+
+@kernel
+def worthiest(group: Array, worth: Array, groups: int) -> Array:
+    """For each such group, the first of its rows with the highest worth above 0, or -1."""
+    found, bar = np.full(groups, -1, np.int32), np.zeros(groups, np.float32)
+    for row in range(len(group)):
+        if group[row] >= 0 and worth[row] > bar[group[row]]:
+            found[group[row]], bar[group[row]] = row, worth[row]
+    return found
+
+
+def first_unheard(own: Ragged, user: Array, queues: Ragged, queue: Array, most: int, size: int) -> Ragged:
+    """For each listener and queue, the rows of the first `most` keys that are not the listener's own."""
+    return _first_unheard(own, user.astype(np.int32), queues, queue.astype(np.int32), most, size)
+
+
+@kernel
+def _first_unheard(own: Ragged, user: Array, queues: Ragged, queue: Array, most: int, size: int) -> Ragged:
     starts, rows, end = np.zeros(len(user) + 1, np.int64), np.empty(len(user) * most, np.int64), 0
     heard_by = np.full(size, -1, np.int32)
     for i in range(len(user)):
         if i == 0 or user[i] != user[i - 1]:
-            for pair in range(pairs.starts[user[i]], pairs.starts[user[i] + 1]):
-                heard_by[pairs.track[pair]] = user[i]
+            for row in rows_in(own.starts, user[i]):
+                heard_by[own.values[row]] = user[i]
         for row in range(queues.starts[queue[i]], queues.starts[queue[i] + 1]):
             if end - starts[i] == most:
                 break
@@ -87,45 +111,83 @@ def _first_unheard(pairs: Pairs, user: Array, queues: Ragged, queue: Array, most
     return Ragged(starts, rows[:end])
 
 
-@kernel
-def spread(
-    own: Ragged, seeds: Ragged, weight: Array, links: Neighbours, allowed: Array, most: Array
-) -> tuple[Ragged, Array]:
-    """Each seed, a row of `own`, passes its weight on along its links.
+class Spread(NamedTuple):
+    starts: Array
+    key: Array
+    total: Array
+    via: Array
+    """The seed that gave most, or -1."""
 
-    It returns each group's `most[group]` allowed keys that got most and are not its own, and for each the
-    seed that gave most.
+
+def spread(
+    seeds: Ragged,
+    keys: Array,
+    weight: Array,
+    links: Neighbours,
+    allowed: Array,
+    most: Array,
+    but: Ragged | None = None,
+    also: Ragged | None = None,
+) -> Spread:
+    """Each seed, a row of `keys` and `weight`, passes its weight on along its key's links.
+
+    For each group it finds the `most[group]` allowed keys that got most, then those of `also`; none of `but`.
     """
-    starts, found, via = (
-        np.zeros_like(own.starts),
-        np.empty(most.sum(), np.int32),
-        np.empty(most.sum(), np.int32),
+    none = Ragged(np.zeros_like(seeds.starts), keys[:0])
+    rows = Ragged(seeds.starts, seeds.values.astype(np.int32))
+    return _spread(rows, keys, weight.astype(np.float32), links, allowed, most, but or none, also or none)
+
+
+@kernel
+def _spread(
+    seeds: Ragged,
+    keys: Array,
+    weight: Array,
+    links: Neighbours,
+    allowed: Array,
+    most: Array,
+    but: Ragged,
+    also: Ragged,
+) -> Spread:
+    room, size = most.sum() + len(also.values), len(allowed)
+    starts, found = np.zeros_like(seeds.starts), np.empty(room, np.int32)
+    got, via = np.empty(room, np.float32), np.empty(room, np.int32)
+    total, largest, giver = (
+        np.zeros(size, np.float32),
+        np.full(size, -1, np.float32),
+        np.empty(size, np.int32),
     )
-    total, largest = np.zeros(len(allowed), np.float32), np.full(len(allowed), -1, np.float32)
-    giver, is_open = np.empty(len(allowed), np.int32), allowed.copy()
-    reached, pool = np.empty(len(allowed) + 1, np.int32), np.empty(len(allowed) + 1, np.int32)
+    reached, pool, is_open = np.empty(size + 1, np.int32), np.empty(size + 1, np.int32), allowed.copy()
     for group in range(len(most)):
-        count, open_count, mine = 0, 0, own.values[own.starts[group] : own.starts[group + 1]]
+        count, kept = 0, 0
         for seed in seeds.values[seeds.starts[group] : seeds.starts[group + 1]]:
             carried = weight[seed]
-            for link in rows_in(links.starts, own.values[seed]):
+            for link in rows_in(links.starts, keys[seed]):
                 key, given = np.uint32(links.track[link]), links.weight[link] * carried
                 before, earlier_giver = largest[key], giver[key]
                 reached[np.uint32(count)] = key
                 count += before < 0  # no branches: every third would be mispredicted
                 giver[key] = seed if given >= before else earlier_giver
                 total[key], largest[key] = total[key] + given, max(before, given)
-        for key in mine:
-            is_open[key] = False
+        for row in rows_in(but.starts, group):
+            is_open[but.values[row]] = False
         for key in reached[:count]:
-            pool[open_count] = key
-            open_count += is_open[key]
-        kept = keep_best(pool, open_count, total, most[group])
+            pool[kept] = key
+            kept += is_open[key]
+        kept = keep_best(pool, kept, total, most[group])
+        for key in pool[:kept]:
+            is_open[key] = False
+        for key in also.values[also.starts[group] : also.starts[group + 1]]:
+            pool[kept] = key
+            kept += is_open[key]
+            is_open[key] = False
         for i in range(kept):
-            found[starts[group] + i], via[starts[group] + i] = pool[i], giver[pool[i]]
+            key, row = pool[i], starts[group] + i
+            found[row], got[row], via[row] = key, total[key], giver[key] if largest[key] >= 0 else -1
+            is_open[key] = True
         starts[group + 1] = starts[group] + kept
         for key in reached[:count]:
             total[key], largest[key] = 0, -1
-        for key in mine:
-            is_open[key] = allowed[key]
-    return Ragged(starts, found[: starts[-1]]), via[: starts[-1]]
+        for row in rows_in(but.starts, group):
+            is_open[but.values[row]] = allowed[but.values[row]]
+    return Spread(starts, found[: starts[-1]], got[: starts[-1]], via[: starts[-1]])

@@ -1,90 +1,112 @@
-"""A listener's tastes: their points that are both strong and distinct, and the tracks that name them."""
+"""A batch's tastes: what each leads to, what it is called, and what is left of it."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from mcta_tasks.model.arrays import Array
-from mcta_tasks.model.kernels import dot, kernel
-from mcta_tasks.model.points import Points, fade_rate
-from mcta_tasks.model.scores import Pairs
-from mcta_tasks.ranking.batch import Batch, once
+from mcta_tasks.model.arrays import Array, Ragged, grouped, owners_of, unit
+from mcta_tasks.model.factors import sums
+from mcta_tasks.model.points import fade_rate
+from mcta_tasks.model.together import Neighbours
+from mcta_tasks.ranking.batch import Batch, Knowledge, once
 from mcta_tasks.ranking.catalogue import Catalogue
+from mcta_tasks.ranking.search import Spread, best, spread
+from mcta_tasks.ranking.seeds import HABIT, OVERALL, own_artists, views
 
-# A taste is strong from this share of the listener's best, and distinct below this cosine to the others.
-STRONG, DISTINCT = 0.05, 0.6
-
-
-class Tastes(NamedTuple):
-    user: Array
-    point: Array
+# A main taste has this share of the weight of the listener's first, or their leading artist.
+MAIN = 0.08
+SEEDS, NEAR_ARTISTS = 6, 8
 
 
-def choose_tastes(batch: Batch) -> Tastes:
-    points, artist = batch.points, batch.catalogue.artist[leading_tracks(batch)[:, 0]]
-    # Faded in full, a heavy listener's points leave only their last few hours, so here they fade gently.
-    fading = fade_rate(batch.settings.cluster.decay, points.share) * points.idle
-    strength = points.log_score + fading - np.log1p(fading)
-    return Tastes(
-        *_choose(points.starts, strength, batch.matches.centres, artist, batch.settings.lists.mixes)
+@once
+def user_of(batch: Batch) -> Array:
+    return owners_of(batch.tastes.starts)
+
+
+@once
+def is_main(batch: Batch) -> Array:
+    tastes = batch.tastes
+    return (tastes.weight >= MAIN * tastes.weight[tastes.starts[user_of(batch)]]) | (tastes.leading >= 0)
+
+
+def pairs_of(batch: Batch, counted: Array) -> Array:
+    """A column of `tastes` that counts from the listener's first pair, as rows of the batch's."""
+    return np.where(counted < 0, -1, batch.pairs.starts[user_of(batch)] + counted)
+
+
+def best_of_each(batch: Batch, worth: Array, most: int) -> Ragged:
+    """The worthiest pairs of each main taste."""
+    starts, rows = _members(batch)
+    found = best(
+        Ragged(starts, batch.pairs.track[rows]),
+        worth[rows] > 0,
+        worth[rows],
+        most * is_main(batch),
+        batch.catalogue.size,
     )
-
-
-@kernel
-def _choose(starts: Array, strength: Array, centres: Array, name: Array, most: int) -> tuple[Array, Array]:
-    user_of, chosen, end = np.empty(len(strength), np.int32), np.empty(len(strength), np.int64), 0
-    for user in range(len(starts) - 1):
-        own, floor = range(starts[user], starts[user + 1]), -np.inf
-        for _ in range(min(most, len(own))):
-            best = starts[user]
-            for p in own:
-                best = p if strength[p] > strength[best] else best
-            if strength[best] <= floor:
-                break
-            floor, user_of[end], chosen[end] = max(floor, strength[best] + np.log(STRONG)), user, best
-            end += 1
-            for p in own:
-                alike = p == best or (name[best] >= 0 and name[p] == name[best])
-                if strength[p] > floor and (alike or dot(centres, p, centres, best) > DISTINCT):
-                    strength[p] = -np.inf
-    return user_of[:end], chosen[:end]
+    return Ragged(found.starts, rows[found.values])
 
 
 @once
-def leading_tracks(batch: Batch) -> Array:
-    """For each point, its best track, and the best by another artist or -1. Named tracks go first."""
-    return _leading(batch.pairs, batch.points, batch.catalogue.artist)
+def _members(batch: Batch) -> Ragged:
+    starts, rows = grouped(batch.taste_of[:-1] + 1, len(user_of(batch)) + 1)
+    return Ragged(starts[1:], rows)
 
 
-@kernel
-def _leading(pairs: Pairs, points: Points, artist: Array) -> Array:
-    leading, track, by = np.full((points.starts[-1], 2), -1, np.int32), pairs.track, artist[pairs.track]
-    worth = pairs.score + 1e3 * (by >= 0)
-    for user in range(len(points.starts) - 1):
-        first = pairs.starts[user]
-        for point in range(points.starts[user], points.starts[user + 1]):
-            members = points.members[points.member_starts[point] : points.member_starts[point + 1]]
-            best, other = first + members[0], -1
-            for member in members:
-                best = first + member if worth[first + member] > worth[best] else best
-            bar = 0.0
-            for member in members:
-                row = np.uint64(first + member)
-                if worth[row] * ((by[row] >= 0) & (by[row] != by[best])) > bar:
-                    bar, other = worth[row], track[row]
-            leading[point, 0], leading[point, 1] = track[best], other
-    return leading
+def spread_from_each(batch: Batch, links: Neighbours, allowed: Array, most: int) -> Spread:
+    weight, most_each = views(batch)[:, HABIT], np.full(len(user_of(batch)), most)
+    return spread(_seeds(batch), batch.pairs.track, weight, links, allowed, most_each)
 
 
 @once
-def _names(catalogue: Catalogue) -> pl.Series:
-    label = pl.col("labels").list.first().str.to_titlecase()
-    return catalogue.chart.select(pl.coalesce("lead", label, pl.lit("Your mix"))).to_series()
+def _seeds(batch: Batch) -> Ragged:
+    return best_of_each(batch, views(batch)[:, HABIT] + np.float32(1e-20), SEEDS)
 
 
-def names_of(leading: Array, catalogue: Catalogue) -> pl.Series:
-    """Points named after their leading tracks' artists, or else a label."""
-    names = _names(catalogue)
-    both = (names.gather(pl.Series(tracks).replace(-1, None)) for tracks in leading.T)
-    return pl.select(pl.concat_str(*both, separator=" and ", ignore_nulls=True)).to_series()
+@once
+def to_artists(knowledge: Knowledge) -> Neighbours:
+    """From each track to the other artists whose tracks are played with it."""
+    links, artist = knowledge.neighbours, knowledge.catalogue.artist
+    links = links._replace(track=artist[links.track])
+    return links.where((links.track >= 0) & (links.track != artist.repeat(np.diff(links.starts))))
+
+
+@once
+def near_artists(batch: Batch) -> Spread:
+    has_tracks = np.diff(batch.catalogue.by_artist.starts) > 0
+    return spread_from_each(batch, to_artists(batch.knowledge), has_tracks, NEAR_ARTISTS)
+
+
+@once
+def centres_of(batch: Batch) -> Array:
+    """The mean direction of each taste's artists."""
+    own = own_artists(batch)
+    starts, rows = grouped(batch.taste_of[own.favourite] + 1, len(user_of(batch)) + 1)
+    weight = own.views[rows, HABIT] + own.views[rows, OVERALL]
+    return unit(sums(Ragged(starts[1:], own.artists.values[rows]), weight, batch.knowledge.artist_vectors))
+
+
+def fading(batch: Batch) -> dict[str, Any]:
+    """What is left of a taste `d` days after the as-of date is exp(−fade · (age + d))."""
+    tastes = batch.tastes
+    age, fade = (
+        tastes.idle + batch.absence[user_of(batch)],
+        fade_rate(batch.settings.cluster.decay, tastes.share),
+    )
+    return {"size": tastes.size, "share": tastes.share, "age": age, "fade": fade}
+
+
+def names_of(catalogue: Catalogue, *tracks: Array) -> pl.Series:
+    """After these tracks' artists, or else a label of the first. -1 is no track."""
+    first, *others = (_names(catalogue)[np.where(some < 0, catalogue.size, some)] for some in tracks)
+    named = pl.concat_str(
+        first["lead"], *(rows["lead"] for rows in others), separator=" and ", ignore_nulls=True
+    )
+    return pl.select(pl.coalesce(named.replace("", None), first["label"], pl.lit("Your mix"))).to_series()
+
+
+@once
+def _names(catalogue: Catalogue) -> pl.DataFrame:
+    names = catalogue.chart.select("lead", label=pl.col("labels").list.first().str.to_titlecase())
+    return pl.concat([names, names.clear(1)], rechunk=True)

@@ -36,8 +36,8 @@ LOOKUP = """SELECT (SELECT format FROM mcta_database), v.version, v.as_of, v.mad
         ELSE (SELECT version FROM mcta_versions WHERE as_of = r.day AND state = 'published'
             ORDER BY published_turn DESC LIMIT 1) END
     ORDER BY r.place"""
-LISTS = """SELECT l.list, l.items, t.name, t.size, t.share, t.age, t.fade
-    FROM mcta_listeners u JOIN mcta_lists l ON {theirs} LEFT JOIN mcta_tastes t ON t.id = l.id
+LISTS = """SELECT l.list, l.items, t.key, t.name, t.size, t.share, t.age, t.fade
+    FROM mcta_listeners u JOIN mcta_lists l ON {theirs} LEFT JOIN mcta_mixes t ON t.id = l.id
     WHERE u.version = :version AND u.user_id = :user
     ORDER BY l.list <> 'for_you', l.list <> 'discover',
         substr(l.list, 1, 4) = 'mix_', length(l.list), l.list"""
@@ -73,7 +73,7 @@ class Listing:
 
 @dataclass
 class Taste:
-    """What is left of it `d` days after the listener's last play is exp(-fade * (age + d))."""
+    """What is left of it `d` days after the as-of date is exp(-fade * (age + d))."""
 
     name: str
     size: int
@@ -85,6 +85,8 @@ class Taste:
 @dataclass
 class OwnList:
     list: str
+    id: str
+    """A mix keeps it for as long as the same artist anchors it, whatever its number."""
     taste: Taste | None
     note: str | None
     items: Sequence[Item]
@@ -134,9 +136,13 @@ class Reader:
         rows = snapshot.rows(LISTS.format(theirs=self.db.dialect.THEIR_LISTS), user=request.user_id)
         return [
             _own_list(
-                snapshot, request._replace(list=name), packed, None if taste[1] is None else Taste(*taste)
+                snapshot,
+                request._replace(list=name),
+                packed,
+                key,
+                None if taste[1] is None else Taste(*taste),
             )
-            for name, packed, *taste in rows
+            for name, packed, key, *taste in rows
             if name.startswith(starting)
         ]
 
@@ -171,14 +177,22 @@ def picks_for(snapshot: Snapshot, request: ListRequest, packed: bytes) -> list[P
     return choose(stages, n, _cap(snapshot, request), without)
 
 
-def _own_list(snapshot: Snapshot, request: ListRequest, packed: bytes, taste: Taste | None = None) -> OwnList:
+def _own_list(
+    snapshot: Snapshot,
+    request: ListRequest,
+    packed: bytes,
+    key: int | None = None,
+    taste: Taste | None = None,
+) -> OwnList:
     picks, name = picks_for(snapshot, request, packed), request.list
     if len(picks) < (full := min(request.n, SPAN, len(packed) // ITEM.size)) and not name.startswith("new_"):
         picks = _filled(snapshot, request, packed, picks, full)
     why_empty = (
         NONE_LEFT if packed or name == "for_you" else ALL_PLAYED if name == "discover" else NOTHING_NEW
     )
-    return OwnList(name, taste, None if picks else why_empty, items_of(picks))
+    return OwnList(
+        name, name if key is None else f"{key:08x}", taste, None if picks else why_empty, items_of(picks)
+    )
 
 
 def _filled(

@@ -175,7 +175,7 @@ def prune_versions(db: Database, made_before: datetime) -> list[int]:
 
 
 def delete_lists(connection: Connection, first: int, last: int) -> None:
-    for table in ("mcta_lists", "mcta_tastes", "mcta_profiles"):
+    for table in ("mcta_lists", "mcta_mixes", "mcta_profiles"):
         query(connection, f"DELETE FROM {table} WHERE id BETWEEN :first AND :last", first=first, last=last)
 
 

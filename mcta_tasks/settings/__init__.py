@@ -36,6 +36,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "merge.exact": True,
         "ranker.method": "cascade",
         "lists.artist_cap": 0,
+        "lists.for_you_artist_cap": 0,
+        "lists.new_artists": 0,
+        "lists.rest_after": 0,
         "lists.mixes": 0,
     },
 }

@@ -32,7 +32,9 @@ TrackColumn = Literal[
     "explicit",
     "territories",
 ]
-EventName = Literal["play", "skip", "download", "like", "unlike", "dislike", "undislike", "ignore"]
+EventName = Literal[
+    "play", "skip", "download", "like", "unlike", "dislike", "undislike", "impression", "ignore"
+]
 
 
 class Logs(Section):

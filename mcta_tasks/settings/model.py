@@ -50,7 +50,7 @@ class Embedding(Section):
 
 
 class Cluster(Section):
-    """A listener's interest points."""
+    """A listener's interest points, which the cascade needs. Of these, tastes go by `decay` alone."""
 
     threshold: float = Field(0.75, gt=0, lt=1)
     """Tracks more similar than this share a point."""
@@ -88,11 +88,11 @@ class Ranker(Section):
     """LightGBM, a fixed blend of the same sources, or the paper's formula alone."""
     without: list[str] = []
     """Sources of candidates to leave out, such as `together`, to measure what each adds."""
-    label_days: int = Field(14, ge=1)
+    label_days: int = Field(1, ge=1)
     """Days of listening that each training date predicts."""
-    dates: int = Field(4, ge=1)
+    dates: int = Field(56, ge=1, le=3650)
     """Training dates, at most. Fewer are used once they hold enough listeners."""
-    trees: int = Field(50, ge=1)
+    trees: int = Field(60, ge=1)
     """Trees in each of the two rankers."""
 
 
@@ -107,8 +107,12 @@ class Lists(Section):
     """Tracks in a mix."""
     artist_cap: int = Field(3, ge=0)
     """Tracks by one artist in any ten in a row, of all lists but `for_you`. 0 is no cap."""
-    for_you_artist_cap: int = Field(0, ge=0)
+    for_you_artist_cap: int = Field(3, ge=0)
     """The same for `for_you`."""
+    new_artists: int = Field(3, ge=0, le=10)
+    """Tracks of every ten in `discover` that come from `new_artists`."""
+    rest_after: int = Field(3, ge=0, le=28)
+    """Days on which a new track is shown and not played before it rests. 0 turns rotation off."""
     drop_rejected: bool = True
     """Leave out tracks that the listener unliked or disliked, and artists whom they keep disliking."""
     drop_unavailable: bool = True

@@ -8,11 +8,14 @@ import polars as pl
 
 from mcta_tasks import tables
 from mcta_tasks.engine.inputs import Inputs
-from mcta_tasks.model.arrays import Array, column, matrix_of, starts_of
+from mcta_tasks.engine.packed_logs import numbers_of
+from mcta_tasks.model.arrays import Array, Ragged, column, end_to_end, padded, starts_of
+from mcta_tasks.model.history import NEVER
 from mcta_tasks.model.points import Points
 from mcta_tasks.model.popularity import AGE, PARTS
-from mcta_tasks.model.scores import PLAY, Events, Pairs, pair_rows
+from mcta_tasks.model.scores import DAY, PLAY, Events, Pairs, in_order, pair_rows
 from mcta_tasks.model.standing import standing_needed
+from mcta_tasks.model.tastes import Tastes
 from mcta_tasks.model.together import Neighbours
 
 LISTENING = (tables.TRACK_IDS, tables.SONGS, tables.LISTENERS, tables.EVENTS, tables.SCORES)
@@ -27,6 +30,25 @@ class Plays(NamedTuple):
     age: Array
 
 
+class Log(NamedTuple):
+    """Each listener's events, oldest first."""
+
+    starts: Array
+    recording: Array
+    age: Array
+    event: Array
+
+
+def read_log(given: Inputs, chunk: int) -> tuple[pl.DataFrame, Log]:
+    listeners, (starts, records) = given.log(chunk)
+    recording = numbers_of(records["track"], given.read(tables.TRACK_IDS, columns=["key"])["key"])
+    ms, event = records["ms"].copy(), records["event"].copy()
+    rows = in_order(starts, recording, ms, event, records["repeat"])
+    age = int(given.instant.timestamp()) - ms[rows] // 1000
+    # No row has left its listener's stretch.
+    return listeners, Log(np.searchsorted(rows, starts), recording[rows], age, event[rows])
+
+
 def read_pairs(given: Inputs, chunk: int) -> Pairs:
     scores = given.read(tables.SCORES, chunk)
     starts = starts_of(given.read(tables.LISTENERS, chunk, ["pairs"])["pairs"])
@@ -39,10 +61,20 @@ def read_events(given: Inputs, chunk: int) -> Events:
     return Events(starts, *(column(events, name) for name in Events._fields[1:]))
 
 
-def read_plays(given: Inputs, chunk: int, chosen: Array) -> Plays:
-    """The full plays of the chosen listeners."""
-    pairs, events = read_pairs(given, chunk), read_events(given, chunk)
-    kept = np.repeat(chosen, np.diff(events.starts)) & (events.event == PLAY)
+def read_plays(given: Inputs, chunk: int, chosen: Array, days: int = NEVER) -> Plays:
+    return plays_of(read_pairs(given, chunk), read_events(given, chunk), chosen, days)
+
+
+def sampled_plays(given: Inputs, days: int = NEVER) -> Plays:
+    sample = [
+        read_plays(given, chunk, chosen, days) for chunk, _, chosen in voters(given, sample_share(given))
+    ]
+    return Plays(*end_to_end(sample))
+
+
+def plays_of(pairs: Pairs, events: Events, chosen: Array, days: int = NEVER) -> Plays:
+    """The chosen listeners' full plays of the last days."""
+    kept = np.repeat(chosen, np.diff(events.starts)) & (events.event == PLAY) & (events.age <= days * DAY)
     starts = starts_of(kept)[events.starts]
     return Plays(starts, pairs.track[pair_rows(pairs, starts, events.pair[kept])], events.age[kept])
 
@@ -59,14 +91,25 @@ def read_points(given: Inputs, chunk: int) -> Points:
     )
 
 
+def read_tastes(given: Inputs, chunk: int) -> Tastes:
+    tastes, listeners = given.read(tables.TASTES, chunk), len(given.read(tables.LISTENERS, chunk, ["pairs"]))
+    starts = starts_of(np.bincount(column(tastes, "user"), minlength=listeners))
+    return Tastes(starts, *(column(tastes, name) for name in Tastes._fields[1:]))
+
+
 def read_vectors(given: Inputs) -> Array:
-    return matrix_of(given.read(tables.LINKS, columns=["vector"])["vector"])
+    return padded(given.read(tables.LINKS, columns=["vector"])["vector"])
 
 
-def read_neighbours(given: Inputs, tracks: int) -> Neighbours:
-    links = given.read(tables.NEIGHBOURS)
-    starts = starts_of(np.bincount(column(links, "track"), minlength=tracks))
-    return Neighbours(starts, column(links, "neighbour"), column(links, "weight"))
+def neighbours_in(table: pl.DataFrame) -> Neighbours:
+    return Neighbours(*Ragged.of(table["neighbours"]), Ragged.of(table["weights"]).values)
+
+
+def as_columns(links: Neighbours) -> dict[str, pl.Series]:
+    return {
+        "neighbours": Ragged(links.starts, links.track).series(),
+        "weights": Ragged(links.starts, links.weight).series(),
+    }
 
 
 def read_popularity(given: Inputs) -> pl.DataFrame:
@@ -94,8 +137,11 @@ def voting_days(given: Inputs) -> int:
 def sample_share(given: Inputs) -> float:
     """The share of listeners who hold enough sightings of the catalogue."""
     tracks = given.read(tables.TALLIES, columns=["track"])["track"].n_unique()
-    events = int(given.read(tables.DAYS)["hours"].arr.sum().sum())
-    return given.share * min(1.0, max(SAMPLE_EVENTS, SAMPLE_EVENTS_PER_TRACK * tracks) / max(1, events))
+    return min(1.0, max(SAMPLE_EVENTS, SAMPLE_EVENTS_PER_TRACK * tracks) / count_events(given))
+
+
+def count_events(given: Inputs) -> int:
+    return max(1, int(given.read(tables.DAYS)["hours"].arr.sum().sum()))
 
 
 def voters(given: Inputs, share: float = 1.0) -> Iterator[tuple[int, pl.DataFrame, Array]]:

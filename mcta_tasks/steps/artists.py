@@ -35,4 +35,5 @@ STEP = Step(
     reads=SAMPLED,
     settings=("artists.neighbours",),
     writes=(tables.SIMILAR_ARTISTS,),
+    weekly=True,
 )

@@ -10,6 +10,7 @@ import polars as pl
 from mcta_tasks import tables
 from mcta_tasks.engine.inputs import Inputs
 from mcta_tasks.engine.step import Step
+from mcta_tasks.model.sampling import fingerprints
 from mcta_tasks.model.songs import named_songs, one_for_each_song
 from mcta_tasks.ranking.sources.releases import RELEASE_DAYS
 
@@ -18,7 +19,7 @@ def catalogue(given: Inputs) -> tuple[pl.DataFrame, pl.DataFrame]:
     file, chart, date = given.tracks_file(), given.read(tables.CHART), pl.col("release_date")
     rights = file.select("track_id", *tables.RIGHTS)
     heard = given.heard().lazy().join(rights, on="track_id", how="left", maintain_order="left").collect()
-    heard = heard.with_columns(given.read(tables.TRACK_IDS)["track"])
+    heard = heard.with_columns(given.read(tables.TRACK_IDS, columns=["key", "track"]))
     is_release = date.is_between(given.as_of - timedelta(RELEASE_DAYS), given.as_of, "right")
     unheard, songs = _numbered(_unheard(file, heard, is_release), heard, chart, is_release)
 
@@ -47,11 +48,9 @@ def catalogue(given: Inputs) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def _unheard(file: pl.LazyFrame, heard: pl.DataFrame, is_release: pl.Expr) -> pl.DataFrame:
-    """The new releases, and what may be other versions of those or of a recording that not
-    everyone may hear.
-    """
+    """The new releases, and what may be versions of those or of a recording that not all may hear."""
     restricted = ~pl.col("available") | pl.col("explicit") | (pl.col("territories") != "")
-    wanting = pl.concat([heard.filter(restricted).drop("track"), file.filter(is_release).collect()])
+    wanting = pl.concat([heard.filter(restricted).drop("key", "track"), file.filter(is_release).collect()])
     if wanting.is_empty():
         return wanting
     stems = pl.struct(
@@ -65,11 +64,10 @@ def _unheard(file: pl.LazyFrame, heard: pl.DataFrame, is_release: pl.Expr) -> pl
 def _numbered(
     unheard: pl.DataFrame, heard: pl.DataFrame, chart: pl.DataFrame, is_release: pl.Expr
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Those that are versions of a track in the chart or of a release, each with its `track`; and
-    the releases.
-    """
+    """Those that are versions of a charted track or of a release, with their `track`; and the releases."""
     if unheard.is_empty():
         return heard.clear(), chart.clear()
+    unheard = unheard.with_columns(key=fingerprints(unheard["track_id"]))
     both = named_songs(pl.concat([heard, unheard], how="diagonal"))
     old, new = both[: len(heard)], both[len(heard) :]
     new = new.filter((pl.col("song") < len(heard)) | is_release.any().over("song"))

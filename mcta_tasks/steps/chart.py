@@ -14,10 +14,12 @@ IMAGINED_LISTENERS = 100
 
 
 def chart(given: Inputs) -> pl.DataFrame:
-    listeners = given.rows(tables.LISTENERS) + IMAGINED_LISTENERS
-    return (
-        given.read(tables.SONGS).hstack(read_popularity(given)).with_columns(pl.col("arrivals") / listeners)
-    )
+    return chart_of(given.read(tables.SONGS), read_popularity(given), given.rows(tables.LISTENERS))
+
+
+def chart_of(songs: pl.DataFrame, tallies: pl.DataFrame, listeners: int) -> pl.DataFrame:
+    chart = songs.hstack(tallies.cast(pl.Float32))
+    return chart.with_columns(pl.col("arrivals") / (listeners + IMAGINED_LISTENERS))
 
 
 def figures(run: Run, totals: Totals) -> dict[str, Figures]:

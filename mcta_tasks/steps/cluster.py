@@ -1,4 +1,4 @@
-"""Each listener's interest points."""
+"""Each listener's tastes and, for the cascade, their interest points."""
 
 import numpy as np
 import polars as pl
@@ -8,23 +8,49 @@ from mcta_tasks.engine.inputs import Inputs
 from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.step import Step
 from mcta_tasks.gates.figures import ENOUGH_LISTENERS, Figures, Totals, ratio
-from mcta_tasks.model.arrays import Ragged, has_vector, owners_of
+from mcta_tasks.model.arrays import Array, Ragged, column, has_vector, matrix_of, owners_of, starts_of, unit
 from mcta_tasks.model.points import find_points
-from mcta_tasks.steps.arrays import read_pairs, read_vectors
+from mcta_tasks.model.popularity import in_season
+from mcta_tasks.model.scores import DAY, PLAY, Events, Pairs, pair_rows
+from mcta_tasks.model.tastes import find_tastes, threshold_of
+from mcta_tasks.ranking.catalogue import artists_of
+from mcta_tasks.steps.arrays import read_events, read_pairs, read_vectors
 
 
-def cluster(given: Inputs, chunk: int) -> tuple[pl.DataFrame, pl.DataFrame]:
-    similar = Ragged.of(given.read(tables.LINKS, columns=["similar"])["similar"])
-    points = find_points(
-        read_pairs(given, chunk), has_vector(read_vectors(given)), similar, given.settings.cluster
+def cluster(given: Inputs, chunk: int) -> tuple[pl.DataFrame, ...]:
+    pairs, vectors = read_pairs(given, chunk), read_vectors(given)
+    is_cascade = given.settings.ranker.method == "cascade"
+    points = _points(given, pairs, vectors) if is_cascade else (tables.POINTS.empty(), tables.MEMBERS.empty())
+    return *_tastes(given, pairs, read_events(given, chunk), vectors), *points
+
+
+def _tastes(given: Inputs, pairs: Pairs, events: Events, vectors: Array) -> tuple[pl.DataFrame, pl.DataFrame]:
+    chart = given.read(tables.CHART, columns=["performer", "latest", "listeners"])
+    act, artists = artists_of(chart).of_track, given.read(tables.ARTISTS, columns=["vector"])["vector"]
+    alone = np.flatnonzero(act < 0)
+    act[alone] = len(artists) + np.arange(len(alone))
+    acts = np.vstack([matrix_of(artists, vectors.shape[1])[:, : vectors.shape[1]], unit(vectors[alone])])
+    is_recent = (events.age <= 30 * DAY) & (events.event == PLAY)
+    recent = pair_rows(pairs, starts_of(is_recent)[events.starts], events.pair[is_recent])
+    season = in_season(column(chart, "latest"), column(chart, "listeners"))
+    tastes, taste_of = find_tastes(
+        pairs, np.bincount(recent, minlength=len(pairs.track)), act, season, acts, threshold_of(acts)
     )
+    columns = dict(zip(tables.TASTES.schema, [owners_of(tastes.starts), *tastes[1:]], strict=True))
+    return pl.DataFrame(columns), pl.DataFrame({"taste": taste_of})
+
+
+def _points(given: Inputs, pairs: Pairs, vectors: Array) -> tuple[pl.DataFrame, pl.DataFrame]:
+    similar = Ragged.of(given.read(tables.LINKS, columns=["similar"])["similar"])
+    points = find_points(pairs, has_vector(vectors), similar, given.settings.cluster)
     columns = {name: getattr(points, name) for name in ("share", "idle", "log_score")}
     columns |= {"user": owners_of(points.starts), "size": np.diff(points.member_starts)}
     return pl.DataFrame(columns), pl.DataFrame({"pair": points.members})
 
 
 def counts(given: Inputs, chunk: int, made: dict[str, pl.DataFrame]) -> Totals:
-    return {"with_points": made["points"]["user"].n_unique()}
+    found = made["points" if given.settings.ranker.method == "cascade" else "tastes"]
+    return {"with_points": found["user"].n_unique()}
 
 
 def figures(run: Run, totals: Totals) -> dict[str, Figures]:
@@ -37,9 +63,9 @@ def figures(run: Run, totals: Totals) -> dict[str, Figures]:
 STEP = Step(
     cluster,
     "Find each listener's tastes",
-    reads=(tables.LISTENERS, tables.SCORES, tables.LINKS),
-    settings=("cluster",),
-    writes=(tables.POINTS, tables.MEMBERS),
+    reads=(tables.LISTENERS, tables.SCORES, tables.EVENTS, tables.CHART, tables.LINKS, tables.ARTISTS),
+    settings=("cluster", "ranker.method"),
+    writes=(tables.TASTES, tables.TASTE_OF, tables.POINTS, tables.MEMBERS),
     chunked=True,
     counts=counts,
     figures=figures,

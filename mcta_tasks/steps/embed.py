@@ -9,7 +9,7 @@ from mcta_tasks.engine.quick_import import import_quickly
 from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.step import Step
 from mcta_tasks.gates.figures import ENOUGH_LISTENERS, Figures, Totals, ratio
-from mcta_tasks.model.arrays import Ragged, column, matrix_of, rows_of, starts_of
+from mcta_tasks.model.arrays import Ragged, column, end_to_end, matrix_of, rows_of
 from mcta_tasks.model.embedding import crowding, learn_vectors, sessions_of, thinned
 from mcta_tasks.steps.arrays import LISTENING, read_plays, read_popularity, voters
 
@@ -27,11 +27,10 @@ def embed(given: Inputs) -> pl.DataFrame:
         owner = column(listeners, "hash")[np.searchsorted(plays.starts, firsts, "right") - 1]
         luck = owner.astype(np.int64) << 31 | plays.age[firsts]
         sample.append(sessions.select(np.flatnonzero(thinned(sessions, luck, counts, settings))))
-    starts = starts_of(np.concatenate([np.diff(part.starts) for part in sample]))
-    sessions = Ragged(starts, np.concatenate([part.values for part in sample]))
+    sessions = Ragged(*end_to_end(sample))
     import_quickly("gensim", ("boto3", "requests"), ("scipy.stats",))
     tracks, vectors = learn_vectors(sessions, counts, settings)
-    return given.read(tables.SONGS, columns=["track_id"])[tracks].with_columns(vector=rows_of(vectors))
+    return given.read(tables.SONGS, columns=["key"])[tracks].with_columns(vector=rows_of(vectors))
 
 
 def counts(given: Inputs, part: int, made: dict[str, pl.DataFrame]) -> Totals:

@@ -18,8 +18,8 @@ from mcta_tasks.model.songs import named_songs, one_for_each_song
 
 def ingest(given: Inputs) -> tuple[pl.DataFrame, pl.DataFrame]:
     recordings = named_songs(given.heard())
-    ids = recordings["track_id"]
-    if alike := ids.filter(pl.Series(fingerprints(ids)).is_duplicated()).to_list():
+    recordings = recordings.with_columns(key=fingerprints(recordings["track_id"]))
+    if alike := recordings.filter(pl.col("key").is_duplicated())["track_id"].to_list():
         raise MctaError(
             f"The track ids {alike[0]!r} and {alike[-1]!r} have the same 64-bit hash. Rename one."
         )

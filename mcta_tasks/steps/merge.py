@@ -1,4 +1,4 @@
-"""The points that listeners share, each with its best tracks."""
+"""For the cascade, the points that listeners share, each with its best tracks."""
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,8 @@ from mcta_tasks.steps.arrays import SAMPLED, read_pairs, read_points, read_vecto
 
 
 def merge(given: Inputs) -> tuple[pl.DataFrame, pl.DataFrame]:
+    if not given.rows(tables.POINTS):
+        return tables.MERGED.empty(), tables.SHORTLISTS.empty()
     crowd, user_ids = _gather(given)
     vectors = read_vectors(given)
     merged = merge_points(crowd, user_ids.rank("ordinal").to_numpy(), vectors, given.settings.merge)
@@ -63,7 +65,7 @@ def _gather(given: Inputs) -> tuple[Crowd, pl.Series]:
 
 STEP = Step(
     merge,
-    "Merge shared tastes",
+    "Merge the cascade's points",
     reads=(*SAMPLED, tables.LINKS, tables.POINTS, tables.MEMBERS),
     settings=("merge",),
     writes=(tables.MERGED, tables.SHORTLISTS),

@@ -9,6 +9,7 @@ from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.step import Step
 from mcta_tasks.gates.figures import ENOUGH_LISTENERS, Figures, Totals, ratio
 from mcta_tasks.model.arrays import Array, Ragged
+from mcta_tasks.model.history import NEVER
 from mcta_tasks.model.kernels import kernel
 from mcta_tasks.ranking.lists import lists_of
 from mcta_tasks.ranking.profiles import profile_of
@@ -16,10 +17,8 @@ from mcta_tasks.ranking.ranker import forests_of
 from mcta_tasks.ranking.reasons import PHRASES
 from mcta_tasks.serving import items
 from mcta_tasks.steps.batches import (
-    RANKED_BY,
     RANKED_FROM,
     batches_of,
-    read_catalogue,
     read_knowledge,
     read_listeners,
 )
@@ -28,9 +27,11 @@ COMMONEST = 5
 
 
 def recommend(given: Inputs, chunk: int) -> tuple[pl.DataFrame, ...]:
-    knowledge, listeners = read_knowledge(given, read_catalogue(given)), read_listeners(given, chunk)
+    knowledge, listeners = read_knowledge(given), read_listeners(given, chunk)
     rankers, user_ids = forests_of(given.read(tables.RANKERS)), given.read(tables.LISTENERS, chunk)["user_id"]
-    used = np.zeros(len(PHRASES) * max(knowledge.catalogue.size, len(listeners.events.age) + 1), bool)
+    used = np.zeros(
+        len(PHRASES) * (1 + max(knowledge.catalogue.size, len(listeners.events.age), NEVER)), bool
+    )
     made, profiles = [tables.LISTS.empty()], [tables.PROFILES.empty().drop("user_id")]
     for first, batch in batches_of(listeners, knowledge, given.settings):
         profiles.append(pl.DataFrame({name: tracks.packed() for name, tracks in profile_of(batch).items()}))
@@ -101,8 +102,9 @@ def inspect_lists(starts: Array, track: Array, tracks: int) -> tuple[int, Array]
 STEP = Step(
     recommend,
     "Make the lists",
-    reads=(*RANKED_FROM, tables.CATALOGUE, tables.RECORDINGS, tables.SIMILAR_ARTISTS, tables.RANKERS),
-    settings=(*RANKED_BY, "lists"),
+    files=("impressions",),
+    reads=(*RANKED_FROM, tables.RANKERS),
+    settings=("ranker", "score", "cluster.decay", "merge.exact", "lists"),
     writes=(tables.LISTS, tables.PROFILES, tables.PHRASES),
     chunked=True,
     counts=counts,

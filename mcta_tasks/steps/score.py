@@ -5,7 +5,6 @@ import polars as pl
 
 from mcta_tasks import tables
 from mcta_tasks.engine.inputs import Inputs
-from mcta_tasks.engine.packed_logs import track_numbers
 from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.step import Step
 from mcta_tasks.gates.figures import Figures, Totals, ratio
@@ -13,24 +12,15 @@ from mcta_tasks.gates.last_day import days_figures
 from mcta_tasks.model.arrays import column
 from mcta_tasks.model.history import history_of
 from mcta_tasks.model.popularity import tally
-from mcta_tasks.model.scores import in_order, track_scores
+from mcta_tasks.model.scores import track_scores
 from mcta_tasks.model.standing import STANDINGS, days_of, standing_of
+from mcta_tasks.steps.arrays import read_log
 
 
 def score(given: Inputs, chunk: int) -> tuple[pl.DataFrame, ...]:
-    ids, tracks = given.read(tables.TRACK_IDS), given.rows(tables.SONGS)
-    listeners, (starts, records) = given.log(chunk)
-    recording, ms, event = (
-        track_numbers(records, ids["track_id"]),
-        records["ms"].copy(),
-        records["event"].copy(),
-    )
-    rows = in_order(starts, recording, ms, event, records["repeat"])
-    starts = np.searchsorted(rows, starts)  # no row has left its listener's stretch
-    age = int(given.instant.timestamp()) - ms[rows] // 1000
-    pairs, events = track_scores(
-        starts, recording[rows], age, event[rows], column(ids, "track"), given.settings.score
-    )
+    tracks, (listeners, log) = given.rows(tables.SONGS), read_log(given, chunk)
+    track_of = column(given.read(tables.TRACK_IDS, columns=["track"]), "track")
+    pairs, events = track_scores(*log, track_of, given.settings.score)
 
     active, around_the_clock, heard, hours = days_of(events, given.settings.score.window_days)
     active = np.where(around_the_clock, 0, active)

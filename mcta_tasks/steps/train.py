@@ -1,111 +1,114 @@
-"""The rankers, which learn from the same steps run earlier: those have not seen what they must predict."""
+"""The rankers. They learn from the candidates of earlier days, made with only what was known then."""
 
-import math
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 
 from mcta_tasks import tables
-from mcta_tasks.engine.calendar import events_between
 from mcta_tasks.engine.inputs import Inputs
-from mcta_tasks.engine.step import Scope, Step
-from mcta_tasks.model.arrays import column, owners_of
-from mcta_tasks.model.scores import DAY, DOWNLOAD, LIKE, PLAY, pair_rows
-from mcta_tasks.ranking.catalogue import Catalogue
-from mcta_tasks.ranking.features import KINDS, features_of
-from mcta_tasks.ranking.ranker import Examples, fit
-from mcta_tasks.ranking.sources import candidates_of
-from mcta_tasks.settings import Settings
+from mcta_tasks.engine.step import Step
+from mcta_tasks.model.arrays import Array, Ragged, column, end_to_end, owners_of, some_groups, starts_of
+from mcta_tasks.model.factors import Factors, factors_of, learn_factors
+from mcta_tasks.model.history import history_of
+from mcta_tasks.model.popularity import PARTS, tally
+from mcta_tasks.model.scores import DAY, DOWNLOAD, LIKE, PLAY, Events, Pairs, track_scores
+from mcta_tasks.model.together import Neighbours, played_together
+from mcta_tasks.ranking.batch import Knowledge, Listeners
+from mcta_tasks.ranking.catalogue import Catalogue, artists_of
+from mcta_tasks.ranking.ranker import Examples, examples_of, fit
 from mcta_tasks.settings.model import Lists
-from mcta_tasks.steps.arrays import LISTENING, read_events, read_pairs, voters
-from mcta_tasks.steps.batches import RANKED_BY, RANKED_FROM, batches_of, read_knowledge, read_listeners
+from mcta_tasks.steps.arrays import SAMPLED, Log, count_events, plays_of, read_log, voters
+from mcta_tasks.steps.batches import batches_of
+from mcta_tasks.steps.chart import chart_of
+from mcta_tasks.steps.factorise import liked_by
 
-SAMPLED_LISTENERS = 12_000  # shared between the training dates
-TRAINING_EVENTS = 2_000_000
-# A training date needs a past that resembles today's, and something to predict.
+TRAINING_EVENTS, ENOUGH_LISTS = 2_500_000, 8_000
+# A training date needs a past that resembles today's.
 TRAINING_SHARE = 0.25
-FEWEST_LABELS, ENOUGH_LABELS = 3_000, 300_000
-
-
-def training_scopes(days: Mapping[date, int], as_of: date, settings: Settings) -> list[Scope]:
-    """Vectors are dear, so these all use those of the earliest. Of a large log they read a part."""
-    ranker, events = settings.ranker, sum(days.values())
-    chosen, labels = [], 0
-    for day in (as_of - timedelta(ranker.label_days * n) for n in range(1, ranker.dates + 1)):
-        if labels >= ENOUGH_LABELS or events_between(days, date.min, day) < TRAINING_SHARE * events:
-            break
-        if (later := events_between(days, day, day + timedelta(ranker.label_days))) >= FEWEST_LABELS:
-            chosen.append(day)
-            labels += later
-    share = 0.5 ** int(math.log2(max(1, events / TRAINING_EVENTS)))
-    return [Scope(day, min(chosen), share) for day in chosen if ranker.method == "learned"]
+# So many days share their neighbours and factors, as the days of a week do in serving.
+MODEL_DAYS = 14
 
 
 def train(given: Inputs) -> pl.DataFrame:
-    found = [examples for earlier in given.earlier for examples in examples_of(given, earlier)]
+    settings, found = given.settings.ranker, defaultdict[str, list[Examples]](list)
+    for kind, examples in all_examples(given) if settings.method == "learned" else ():
+        found[kind].append(examples)
 
     def learn(kind: str) -> tuple[str, ...]:
-        parts = (examples for name, examples in found if name == kind)
-        model = fit(
-            kind, Examples(*map(np.concatenate, zip(*parts, strict=True))), given.settings.ranker.trees
-        )
+        model = fit(kind, Examples(*map(np.concatenate, zip(*found[kind], strict=True))), settings.trees)
         return (kind, *model) if model else ()
 
     with ThreadPoolExecutor() as threads:  # the whole run waits for this step, so another core is free
-        rankers = list(filter(None, threads.map(learn, KINDS if found else ())))
+        rankers = list(filter(None, threads.map(learn, found)))
     return pl.DataFrame(rankers, tables.RANKERS.schema, orient="row")
 
 
-def examples_of(given: Inputs, earlier: Inputs) -> Iterator[tuple[str, Examples]]:
-    """The candidates as of an earlier day, and which were then played, for listeners who came back."""
-    share = min(earlier.share, SAMPLED_LISTENERS / len(given.earlier) / given.rows(tables.LISTENERS))
-    later = _played_after(given, earlier.as_of, share).join(earlier.read(tables.TRACK_IDS), on="track_id")
+def all_examples(given: Inputs) -> Iterator[tuple[str, Examples]]:
     # The rules of the lists come after the ranker, and must not change it.
-    settings = given.settings.model_copy(update={"lists": Lists()})
-    knowledge = read_knowledge(
-        earlier, Catalogue(chart := earlier.read(tables.CHART), np.ones(len(chart), bool))
+    settings, log = given.settings.model_copy(update={"lists": Lists()}), _sample(given)
+    songs, track_of = given.read(tables.SONGS), column(given.read(tables.TRACK_IDS), "track")
+    played = _played(log, track_of, settings.ranker.label_days, settings.ranker.dates)
+    artists, modelled = artists_of(songs), 0
+    for ago in sorted(played, reverse=True):
+        users, past = _before(log, ago)
+        pairs, events = track_scores(*past, track_of, settings.score)
+        if not modelled or ago <= modelled - MODEL_DAYS:
+            modelled, models = ago, _models(pairs, events, len(songs))
+        tallies = tally(pairs, history_of(pairs, events), np.ones(len(users), bool), len(songs)) / PARTS
+        chart = chart_of(songs, pl.DataFrame(tallies, tables.TALLIED, orient="row"), len(users))
+        knowledge = Knowledge(Catalogue(chart, np.ones(len(songs), bool), artists), *models)
+        back = np.flatnonzero(np.isin(users, played[ago] >> 32))
+        listeners = Listeners.of(Pairs(*some_groups(pairs, back)), Events(*some_groups(events, back)))
+        for first, batch in batches_of(listeners, knowledge, settings):
+            yield from examples_of(batch, users[back[first:]], played[ago])
+
+
+def _sample(given: Inputs) -> Log:
+    sample = voters(given, min(1.0, TRAINING_EVENTS / count_events(given)))
+    return Log(
+        *end_to_end([some_groups(read_log(given, n)[1], np.flatnonzero(chosen)) for n, _, chosen in sample])
     )
-    for chunk, names, chosen in voters(earlier, share):
-        hits = later.join(names.with_row_index("user"), on="user_id")
-        wanted = column(hits, "user").astype(np.int64) << 32 | column(hits, "track")
-        chosen &= np.isin(np.arange(len(chosen)), wanted >> 32)
-        for first, batch in batches_of(read_listeners(earlier, chunk), knowledge, settings):
-            if not chosen[first:].any():
-                break
-            candidates = candidates_of(batch)
-            user = first + candidates.user.astype(np.int64)
-            played = pl.Series(user << 32 | candidates.track).is_in(wanted).to_numpy()
-            for kind, (rows, features) in features_of(batch, candidates).items():
-                kept = chosen[user[rows]]
-                sizes = np.unique(user[rows[kept]], return_counts=True)[1]
-                yield kind, Examples(features.T[kept], played[rows[kept]], sizes)
 
 
-def _played_after(given: Inputs, day: date, share: float) -> pl.DataFrame:
-    """The tracks that the sampled listeners played, liked or downloaded in the days from `day`."""
-    oldest = (given.as_of - day).days * DAY
-    newest = oldest - given.settings.ranker.label_days * DAY
-    track_ids, played = given.read(tables.TRACK_IDS), []
-    for chunk, listeners, _ in voters(given, share):
-        pairs, log = read_pairs(given, chunk), read_events(given, chunk)
-        kept = (log.age > newest) & (log.age <= oldest) & np.isin(log.event, (PLAY, LIKE, DOWNLOAD))
-        rows = pair_rows(pairs, log.starts, log.pair)[kept]
-        played.append(
-            listeners.select("user_id")[owners_of(pairs.starts)[rows]].with_columns(track=pairs.track[rows])
-        )
-    return pl.concat(played).join(track_ids, on="track").drop("track")
+def _played(log: Log, track_of: Array, label_days: int, dates: int) -> dict[int, Array]:
+    """For each training date, by its days ago: each later hit's listener and track, in one number."""
+    period, user = (log.age - 1) // (label_days * DAY), owners_of(log.starts).astype(np.int64)
+    earlier = len(period) - np.bincount(period, minlength=dates).cumsum()
+    rows = np.flatnonzero((period < dates) & np.isin(log.event, (PLAY, LIKE, DOWNLOAD)))
+    hits, period, found, lists = user[rows] << 32 | track_of[log.recording[rows]], period[rows], {}, 0
+    for n in range(dates):
+        if lists >= ENOUGH_LISTS or earlier[n] <= TRAINING_SHARE * len(user):
+            break
+        if len(own := np.unique(hits[period == n])):
+            found[(n + 1) * label_days] = own
+            lists += len(np.unique(own >> 32))
+    return found
+
+
+def _before(log: Log, days: int) -> tuple[Array, Log]:
+    """The listeners who were known so many days ago, and their log then."""
+    kept = log.age > days * DAY
+    sizes = np.diff(starts_of(kept)[log.starts])
+    past = Log(starts_of(sizes[sizes > 0]), log.recording[kept], log.age[kept] - days * DAY, log.event[kept])
+    return np.flatnonzero(sizes), past
+
+
+def _models(pairs: Pairs, events: Events, tracks: int) -> tuple[Neighbours, Factors]:
+    everyone = np.ones(len(pairs.starts) - 1, bool)
+    starts, track, plays = liked_by(pairs, events, everyone)
+    together = played_together(*plays_of(pairs, events, everyone), np.zeros(tracks))
+    return together, factors_of(*learn_factors(Ragged(starts, track), plays, tracks), tracks)
 
 
 STEP = Step(
     train,
     "Train the ranker",
-    reads=LISTENING,
-    earlier=training_scopes,
-    reads_earlier=(*RANKED_FROM, tables.CHART),
-    settings=RANKED_BY,
+    files=("logs",),
+    reads=SAMPLED,
+    settings=("ranker", "score"),
     writes=(tables.RANKERS,),
     weekly=True,
 )

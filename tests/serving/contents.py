@@ -12,7 +12,7 @@ from mcta_tasks.serving.staging import stage
 from mcta_tasks.serving.versions import go_live
 
 LISTS = {"user_id": pl.String, "list": pl.String, "items": pl.Binary, "name": pl.String, "size": pl.UInt32}
-LISTS |= dict.fromkeys(["share", "age", "fade"], pl.Float32)
+LISTS |= dict.fromkeys(["share", "age", "fade"], pl.Float32) | {"key": pl.UInt32}
 TRACKS = 300
 ODD_ID = "ac/dc ü?#% 周"
 TITLES = {1: "<b>x</b>", 2: "=1+1", 3: 'Say "é", \\ 周'}
@@ -32,9 +32,9 @@ def pack(tracks, reason=1, also=2):
 
 def lists_of(user, shift=0):
     return [
-        (user, "for_you", pack([1 + shift, 2 + shift, 3 + shift, 299]), *[None] * 5),
-        (user, "discover", pack([10, 11, 12], also=0), *[None] * 5),
-        (user, "mix_1", pack([20, 21]), "Abba & <i>friends</i>", 12, 0.5, 10, 0.0625),
+        (user, "for_you", pack([1 + shift, 2 + shift, 3 + shift, 299]), *[None] * 6),
+        (user, "discover", pack([10, 11, 12], also=0), *[None] * 6),
+        (user, "mix_1", pack([20, 21]), "Abba & <i>friends</i>", 12, 0.5, 10, 0.0625, 0x5F3A),
     ]
 
 
@@ -43,7 +43,7 @@ def frame(rows):
 
 
 def contents(day=1, run=None, shift=0, users=("007", "7", ODD_ID), **changes):
-    solo = [("solo", "for_you", pack([5]), *[None] * 5), ("solo", "discover", b"", *[None] * 5)]
+    solo = [("solo", "for_you", pack([5]), *[None] * 6), ("solo", "discover", b"", *[None] * 6)]
     numbers, rows = range(TRACKS), [row for user in users for row in lists_of(user, shift)]
     frames = changes.pop("lists", [frame(rows), frame([]), frame(solo)])
     made = Contents(

@@ -119,7 +119,7 @@ def test_pruning_keeps_the_current_the_one_before_and_the_recent(db):
     stage(db, contents(5))
     assert prune_versions(db, cut) == [1, 4]
     assert prune_versions(db, datetime.now(UTC)) == [5]
-    rows = {"lists": 2 * 11, "tastes": 2 * 3, "listeners": 2 * 4, "recordings": 300, "near_artists": 3}
+    rows = {"lists": 2 * 11, "mixes": 2 * 3, "listeners": 2 * 4, "recordings": 300, "near_artists": 3}
     assert {table: db.rows(f"SELECT count(*) FROM mcta_{table}")[0][0] for table in rows} == rows
     assert publish(db, 6).number == 6
 
@@ -137,8 +137,8 @@ def test_publishers_at_once_on_a_new_database_leave_the_newest_current(db, reade
         ([], "made 0 lists"),
         ([lists_of("a") * 2], "a list twice"),
         ([lists_of("a"), lists_of("a")], "refused"),
-        ([[("a", "for_you", b"123", *[None] * 5)]], "broken item"),
-        ([[("a", "for_you", pack([1] * 1001), *[None] * 5)]], "more than 1000"),
+        ([[("a", "for_you", b"123", *[None] * 6)]], "broken item"),
+        ([[("a", "for_you", pack([1] * 1001), *[None] * 6)]], "more than 1000"),
     ],
 )
 def test_a_faulty_edition_is_refused_and_leaves_nothing(db, frames, fault):

@@ -20,7 +20,7 @@ COLUMNS = {
     "around_days_14": "The days on which they played them, in the last weeks",
     "around_days": "The same in the whole window",
 }
-add_row = row_adder(len(COLUMNS))
+add_row = row_adder(WIDTH := len(COLUMNS))
 
 
 def values(batch: Batch, candidates: Candidates) -> Values:

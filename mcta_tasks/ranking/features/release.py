@@ -10,8 +10,7 @@ from mcta_tasks.ranking.candidates import (
     Values,
 )
 from mcta_tasks.ranking.catalogue import Catalogue
-from mcta_tasks.ranking.search import find
-from mcta_tasks.ranking.seeds import OVERALL, affinities
+from mcta_tasks.ranking.seeds import OVERALL, own_artist_of, own_artists
 from mcta_tasks.ranking.sources.releases import releases
 
 HALF_LIFE = 7
@@ -26,11 +25,10 @@ def newness(catalogue: Catalogue) -> Array:
 
 
 def values(batch: Batch, candidates: Candidates) -> Values:
-    (artists, affinity), catalogue = affinities(batch), batch.catalogue
-    found = newness(catalogue)[candidates.track]
+    found = newness(batch.catalogue)[candidates.track]
     new = np.flatnonzero(found)
-    rows = find(artists, candidates.user[new], catalogue.artist[candidates.track[new]], catalogue.artists)
-    found[new] *= np.append(affinity[:, OVERALL], 0)[rows]
+    rows = own_artist_of(batch, candidates.user[new], candidates.track[new])
+    found[new] *= np.append(own_artists(batch).views[:, OVERALL], 0)[rows]
     return Values(found)
 
 

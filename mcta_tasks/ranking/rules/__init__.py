@@ -5,7 +5,7 @@ import polars as pl
 
 from mcta_tasks.model.arrays import Array
 from mcta_tasks.ranking import declared
-from mcta_tasks.ranking.batch import Batch
+from mcta_tasks.ranking.batch import Batch, once
 from mcta_tasks.ranking.candidates import Candidates, Rule
 from mcta_tasks.settings import Settings
 
@@ -18,8 +18,12 @@ RULES: dict[str, Rule] = declared(
     "shunned",
     "skipped",
     "heard",
+    "ignored",
+    "rotation",
     "artist_cap",
     "one_version",
+    "one_seed",
+    "one_taste",
 )
 
 
@@ -39,15 +43,30 @@ def barred(batch: Batch, candidates: Candidates, name: str) -> Array:
     return found
 
 
+def resting(batch: Batch, candidates: Candidates, name: str) -> Array:
+    found = np.zeros(len(candidates.track), bool)
+    for rule in RULES.values():
+        if rule.rests:
+            found |= rule.rests(batch, candidates, name)
+    return found
+
+
+@once
+def is_wanted(batch: Batch) -> Array:
+    """Which of the listeners' own tracks `for_you` may hold."""
+    rows = np.arange(len(batch.owner), dtype=np.int32)
+    return ~barred(
+        batch, Candidates(batch.pairs.starts, batch.owner, batch.pairs.track, rows, rows, rows), "for_you"
+    )
+
+
 def limits(batch: Batch, candidates: Candidates, name: str) -> tuple[Array, Array]:
     """The keys and the limits, as `spacing.arrange` takes them."""
     found = [
-        limit
-        for rule in RULES.values()
-        if rule.limit and (limit := rule.limit(batch, candidates, name)) and limit.most
+        limit for rule in RULES.values() if rule.limit and (limit := rule.limit(batch, candidates, name))
     ]
     keys, first = np.empty((len(candidates.track), len(found)), np.int32), 1
     for n, limit in enumerate(found):
-        keys[:, n] = (limit.key + first) * (limit.key >= 0)
+        keys[:, n] = (limit.key + first) * (limit.key >= 0) if limit.most else 0
         first += limit.key.max(initial=0) + 1
     return keys.ravel(), np.array([limit.most for limit in found], np.int64)

@@ -4,7 +4,7 @@ import numpy as np
 
 from mcta_tasks.model.arrays import Array, Ragged, starts_of
 from mcta_tasks.model.history import LAST_AGE
-from mcta_tasks.model.scores import DAY, DISLIKED, LIKED
+from mcta_tasks.model.scores import DISLIKED, LIKED
 from mcta_tasks.ranking.batch import Batch, once
 from mcta_tasks.ranking.candidates import (
     Candidates,
@@ -19,13 +19,14 @@ DISLIKES = 3
 @once
 def shunned(batch: Batch) -> Ragged:
     """For each listener, a disliked pair for each artist whom they shun."""
-    pairs, events, artist = batch.pairs, batch.events, batch.catalogue.artist[batch.pairs.track]
+    pairs, artist = batch.pairs, batch.catalogue.artist[batch.pairs.track]
     disliked = (pairs.marks & DISLIKED > 0) & (artist >= 0) & batch.settings.lists.drop_rejected
     rows = np.flatnonzero((np.bincount(batch.owner, disliked, batch.size) >= DISLIKES)[batch.owner])
     _, group = np.unique(batch.owner[rows].astype(np.int64) << 32 | artist[rows] + 1, return_inverse=True)
     # A pair's `idle` counts from the listener's last event, and a play's age from today.
-    absence = np.append(events.age, 0)[events.starts[1:] - 1] / DAY * (np.diff(events.starts) > 0)
-    played = np.where(batch.liked[rows], batch.history[rows, LAST_AGE] - absence[batch.owner[rows]], np.inf)
+    played = np.where(
+        batch.liked[rows], batch.history[rows, LAST_AGE] - batch.absence[batch.owner[rows]], np.inf
+    )
     last_played = np.full(len(rows), np.inf)
     np.minimum.at(last_played, group, played)
     since = disliked[rows] & (pairs.idle[rows] < last_played[group])

@@ -18,8 +18,14 @@ SOURCES: dict[str, Source] = declared(
     "together",
     "cascade",
     "artists",
+    "new_artists",
+    "factors",
     "trending",
 )
+
+
+PARTS = (*(name for name in SOURCES if name != "new_artists"), "tastes")
+"""What `ranker.without` may name."""
 
 
 def number_of(source: str) -> int:
@@ -28,17 +34,16 @@ def number_of(source: str) -> int:
 
 def candidates_of(batch: Batch) -> Candidates:
     without = batch.settings.ranker.without
-    if unknown := set(without) - SOURCES.keys():
+    if unknown := set(without) - set(PARTS):
         raise MctaError(
-            f"ranker.without: there is no source {min(unknown)}. Choose from: {', '.join(SOURCES)}."
+            f"ranker.without: there is no source {min(unknown)}. Choose from: {', '.join(PARTS)}."
         )
-    return unite(
-        batch, {name: source.propose(batch) for name, source in SOURCES.items() if name not in without}
-    )
+    proposals = {name: source.propose(batch) for name, source in SOURCES.items() if name not in without}
+    return unite(batch, proposals)[0]
 
 
-def unite(batch: Batch, proposals: dict[str, Proposal]) -> Candidates:
-    """Each listener's allowed tracks once, as the first proposal that has them gives them."""
+def unite(batch: Batch, proposals: dict[str, Proposal]) -> tuple[Candidates, Array]:
+    """Each listener's allowed tracks once, from the first proposal that has them; and their rows in all."""
     parts = [np.broadcast_arrays(*proposal, number_of(name)) for name, proposal in proposals.items()]
     user, track, via, source = (
         np.concatenate([np.empty(0, int), *(part[n] for part in parts)], dtype=np.int32) for n in range(4)
@@ -49,7 +54,7 @@ def unite(batch: Batch, proposals: dict[str, Proposal]) -> Candidates:
     bounds = starts_of(np.ravel(sizes).astype(int))
     starts, rows = distinct(bounds, track, batch.catalogue.allowed[track], batch.size, batch.catalogue.size)
     pair = find(batch.tracks, user[rows], track[rows], batch.catalogue.size)
-    return Candidates(starts, user[rows], track[rows], pair, source[rows], via[rows])
+    return Candidates(starts, user[rows], track[rows], pair, source[rows], via[rows]), rows
 
 
 @kernel

@@ -13,8 +13,8 @@ from mcta_tasks.ranking.candidates import (
     Source,
 )
 from mcta_tasks.ranking.catalogue import Catalogue
-from mcta_tasks.ranking.search import best, first_unheard, spread, totals
-from mcta_tasks.ranking.seeds import HABIT, OVERALL, affinities
+from mcta_tasks.ranking.search import best, first_unheard, spread
+from mcta_tasks.ranking.seeds import HABIT, OVERALL, own_artists
 
 RELEASE_DAYS = 28
 ARTISTS, TRACKS_EACH, LEADING = 15, 12, 10
@@ -22,63 +22,59 @@ FOR_DISCOVER = 10
 
 
 @once
+def release_ages(catalogue: Catalogue) -> Array:
+    """In days. It is RELEASE_DAYS or more for a track that is no new release."""
+    age = catalogue.chart.get_column("release_age", default=pl.repeat(-1, catalogue.size, eager=True))
+    return np.where(age.fill_null(-1) < 0, RELEASE_DAYS, age.fill_null(0))
+
+
+@once
 def releases(catalogue: Catalogue) -> Ragged:
     """Each artist's, the newest first and of those the most played."""
-    artist, chart = catalogue.artist, catalogue.chart
-    age = (
-        chart.get_column("release_age", default=pl.repeat(-1, len(chart), eager=True))
-        .fill_null(-1)
-        .to_numpy()
-    )
-    track = np.flatnonzero((age >= 0) & (age < RELEASE_DAYS) & catalogue.allowed & (artist >= 0)).astype(
-        np.int32
-    )
+    artist, chart, age = catalogue.artist, catalogue.chart, release_ages(catalogue)
+    track = np.flatnonzero((age < RELEASE_DAYS) & catalogue.allowed & (artist >= 0)).astype(np.int32)
     track = track[np.lexsort((-column(chart, "trend")[track], age[track], artist[track]))]
     return Ragged(starts_of(np.bincount(artist[track], minlength=catalogue.artists)), track)
 
 
 @once
 def offered(batch: Batch) -> tuple[Proposal, Array]:
-    """Best first, with a worth from 0 to 1.
-
-    `via` is a track by the artist who led to a similar one, or -1.
-    """
+    """Best first, with a worth from 0 to 1."""
     catalogue, queues = batch.catalogue, releases(batch.catalogue)
     if not len(queues.values):
         return Proposal(*np.empty((3, 0), np.int32)), np.empty(0, np.float32)
-    (artists, affinity), releasing = affinities(batch), np.diff(queues.starts) > 0
-    owner, most = owners_of(artists.starts), np.full(batch.size, ARTISTS)
+    own, releasing = own_artists(batch), np.diff(queues.starts) > 0
+    artists, owner, is_liked = own.artists, owners_of(own.artists.starts), own.favourite >= 0
     # The plays of the last month decide, and the longer history only between artists that they leave level.
-    by = Ragged(batch.pairs.starts, catalogue.artist[batch.pairs.track])
-    month = totals(
-        by, batch.liked & (by.values >= 0), batch.history[:, [MONTH_PLAYS]].copy(), catalogue.artists
-    )[1][:, 0]
-    weight = (month + (affinity[:, OVERALL] + affinity[:, HABIT]) / 2).astype(np.float32)
-    weight /= np.bincount(owner, weight, batch.size)[owner] + 1e-9
-    own = best(artists, releasing[artists.values], weight, most, catalogue.artists).values
-    leading = best(
-        artists, np.ones(len(weight), bool), weight, np.full(batch.size, LEADING), catalogue.artists
+    weight = (
+        own.total(batch.history[:, MONTH_PLAYS] * batch.liked)
+        + (own.views[:, OVERALL] + own.views[:, HABIT]) / 2
     )
-    similar, seed = spread(artists, leading, weight, catalogue.similar_artists, releasing, most)
+    weight /= np.bincount(owner, weight, batch.size)[owner] + 1e-9
+    theirs = best(
+        artists, is_liked & releasing[artists.values], weight, batch.each(ARTISTS), catalogue.artists
+    ).values
+    leading = best(artists, is_liked, weight, batch.each(LEADING), catalogue.artists)
+    similar = spread(
+        leading, artists.values, weight, catalogue.similar_artists, releasing, batch.each(ARTISTS), artists
+    )
 
-    user = np.concatenate([owner[own], owners_of(similar.starts)])
-    worth = np.concatenate([0.5 + weight[own] / 2, weight[seed] / 2.01]).astype(np.float32)
-    via = np.concatenate([np.full(len(own), -1), catalogue.track_by[artists.values[seed]]])
-    order = np.lexsort((-worth, user))
-    artist = np.concatenate([artists.values[own], similar.values])[order]
-    found = first_unheard(batch.pairs, user[order], queues, artist, TRACKS_EACH, catalogue.size)
+    lead = np.concatenate([theirs, similar.via])
+    worth = np.concatenate([0.5 + weight[theirs] / 2, weight[similar.via] / 2.01]).astype(np.float32)
+    order = np.lexsort((-worth, owner[lead]))
+    artist = np.concatenate([artists.values[theirs], similar.key])[order]
+    found = first_unheard(batch.tracks, owner[lead][order], queues, artist, TRACKS_EACH, catalogue.size)
     row = order[owners_of(found.starts)]
-    return Proposal(user[row], queues.values[found.values], via[row]), worth[row]
-
-
-def propose(batch: Batch) -> Proposal:
-    user, track, via = offered(batch)[0]
-    first = np.arange(len(user)) - np.searchsorted(user, user) < FOR_DISCOVER
-    return Proposal(user[first], track[first], np.asarray(via)[first])
+    return Proposal(owner[lead[row]], queues.values[found.values], own.favourite[lead[row]]), worth[row]
 
 
 def reason(batch: Batch, shown: Candidates) -> Reason:
-    return Reason(shown.via >= 0, np.where(shown.via >= 0, shown.via, shown.track))
+    lead, artist = batch.pairs.track[shown.via], batch.catalogue.artist
+    return Reason(artist[lead] != artist[shown.track], lead)
 
 
-SOURCE = Source(propose, ("New from {artist}", "New for fans of {artist}"), reason)
+PHRASES = (
+    "New from {artist}|New from an artist whom you play",
+    "New for fans of {artist}|New, and like what you play",
+)
+SOURCE = Source(lambda batch: offered(batch)[0].first(FOR_DISCOVER), PHRASES, reason)

@@ -14,11 +14,15 @@ PHRASES = (
 
 
 def propose(batch: Batch) -> Proposal:
-    weight, most = views(batch)[:, OVERALL].copy(), batch.settings.lists.length + batch.extra
-    found, seed = spread(
-        batch.tracks, seeds(batch), weight, batch.knowledge.neighbours, batch.catalogue.allowed, most
+    weight, most, links = (
+        views(batch)[:, OVERALL],
+        batch.settings.lists.length + batch.extra,
+        batch.knowledge.neighbours,
     )
-    return Proposal(owners_of(found.starts), found.values, via=seed)
+    found = spread(
+        seeds(batch), batch.pairs.track, weight, links, batch.catalogue.allowed, most, batch.tracks
+    )
+    return Proposal(owners_of(found.starts), found.key, found.via)
 
 
 def reason(batch: Batch, shown: Candidates) -> Reason:

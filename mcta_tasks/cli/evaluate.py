@@ -29,6 +29,9 @@ app = typer.Typer()
 
 IMAGES = (".png", ".svg", ".pdf")
 Days = Annotated[int | None, typer.Option(metavar="N", help="Later days to score on.  [default: 14]")]
+Daily = Annotated[
+    bool | None, typer.Option(help="Make lists for each of the days, and score each on its own.")
+]
 Dates = Annotated[
     list[date] | None,
     day_option("--as-of", "Repeat it to average several dates. By default, the last that leaves --days."),
@@ -52,13 +55,14 @@ Ablate = Annotated[
 ]
 
 
-@app.command(epilog="Example: mcta evaluate logs/ --tracks tracks.csv --models default,als,history")
+@app.command(epilog="Example: mcta evaluate logs/ --tracks tracks.csv --daily --models default,als,history")
 def evaluate(
     logs: Logs = None,
     tracks: Tracks = None,
     posts: Annotated[str | None, typer.Option(metavar="FILE", help="Listeners' posts, for eue.")] = None,
     as_of: Dates = None,
     days: Days = None,
+    daily: Daily = None,
     models: Models = None,
     ablate: Ablate = None,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the NDCG plot as an image.")] = None,
@@ -72,7 +76,7 @@ def evaluate(
 
     if plot and (plot.suffix.lower() not in IMAGES or not plot.parent.is_dir()):
         raise MctaError(f"--plot {plot} must be in a folder that exists, and end in {', '.join(IMAGES)}.")
-    settings = _settings(sets, logs, tracks, days=days, posts=posts)
+    settings = _settings(sets, logs, tracks, days=days, daily=daily, posts=posts)
     with progress_bars():
         evaluation = bench.evaluate(settings, today(), models, ablate or [], as_of or [], _say)
 
@@ -96,6 +100,7 @@ def tune(
     model: Annotated[str, typer.Option(metavar="NAME", help="Or mcta, or a rival such as als.")] = "default",
     as_of: Annotated[date | None, day_option("--as-of", "The first day that the search never sees.")] = None,
     days: Days = None,
+    daily: Daily = True,
     json: Json = False,
     sets: Sets = None,
 ) -> None:
@@ -104,7 +109,7 @@ def tune(
     from mcta_tasks.evaluation import tuning
     from mcta_tasks.evaluation.bench import Bench
 
-    settings = _settings(sets, logs, tracks, days=days)
+    settings = _settings(sets, logs, tracks, days=days, daily=daily)
     current = tuning.tunable(model, settings)
     with progress_bars():
         bench = Bench(settings, today(), _say)

@@ -1,7 +1,8 @@
 """The one loop over dates and settings, which evaluating, ablating and tuning share."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import partial
@@ -17,13 +18,19 @@ from mcta_tasks.evaluation.past import CannotRun
 from mcta_tasks.evaluation.rivals import rival_lists
 from mcta_tasks.evaluation.scores import Scores, score_lists
 from mcta_tasks.evaluation.shared_labels import SharedLabels, shared_labels
-from mcta_tasks.evaluation.split import K, Split, split_at
+from mcta_tasks.evaluation.split import (
+    LIST_FOR_TASK,
+    K,
+    NothingToScore,
+    Split,
+    as_artists,
+    split_artists,
+    split_at,
+)
 from mcta_tasks.gates.judge import build
 from mcta_tasks.operations import results
 from mcta_tasks.settings import Settings
 from mcta_tasks.steps import STEPS
-
-LIST_FOR_TASK = {"all": "for_you", "new": "discover"}
 
 
 @dataclass
@@ -65,9 +72,10 @@ class Bench:
 
     def evaluate(self, entries: Sequence[Entry], dates: Sequence[date]) -> Results:
         evaluation = Results(entries, max(dates))
-        for as_of in sorted(set(dates)):
-            split = split_at(self.events, self.catalogue, as_of, self.settings)
-            evaluation.dates.append(self._sentence(split))
+        for split in (
+            split for first in sorted(set(dates)) for split in self._splits(first, evaluation.dates)
+        ):
+            as_of = split.past.as_of
             for entry in (entry for entry in entries if entry.name not in evaluation.not_run):
                 self.progress(f"Scoring {entry.name} as of {as_of}")
                 earlier = evaluation.scores.pop(entry.name, None)
@@ -79,6 +87,20 @@ class Bench:
                 except GateFailed as error:
                     evaluation.not_run[entry.name] = f"As of {as_of}: {error}"
         return evaluation
+
+    def _splits(self, first: date, sentences: list[str]) -> Iterator[Split]:
+        """The days from `first`, together or one by one, and then their new artists."""
+        rules, log = self.settings.evaluation, (self.events, self.catalogue)
+        whole = split_at(*log, first, rules.days, self.settings)
+        sentences.append(self._sentence(whole))
+        if not rules.daily:
+            yield whole
+        for later in range(rules.days * rules.daily):
+            with suppress(NothingToScore):
+                yield split_at(*log, first + timedelta(later), 1, self.settings)
+        with suppress(NothingToScore):
+            if len((artists := split_artists(*log, first, self.settings)).later["new_artists"]):
+                yield artists
 
     def check_artists(self, evaluation: Results, as_of: date) -> None:
         """Similar artists are part of our own runs, so they are not made for rivals alone."""
@@ -93,23 +115,25 @@ class Bench:
     def _score(self, entry: Entry, split: Split) -> Scores:
         if entry.model not in OURS:
             started = time.perf_counter()
-            lists = rival_lists(entry.model, split.past, entry.settings, split.listeners["user"].to_numpy())
+            lists = rival_lists(entry.model, split, entry.settings)
             return score_lists(lists, split, time.perf_counter() - started)
         run = start_run(STEPS, entry.settings, split.past.as_of, self.today)
         build(run)
         # If `discover` may hold tracks played long ago, its top K new ones can lie further down.
         rules = entry.settings.lists
         made = self._as_songs(results.read_lists(run, K if rules.discover_unplayed_ever else rules.length))
-        lists = {task: made.filter(pl.col("list") == name) for task, name in LIST_FOR_TASK.items()}
+        made = as_artists(made, self.catalogue) if split.of_artists else made
+        lists = {task: made.filter(list=LIST_FOR_TASK[task]) for task in split.later}
         return score_lists(lists, split, results.seconds_spent(run))
 
     def _sentence(self, split: Split) -> str:
         past, scored, days = split.past, len(split.listeners), self.settings.evaluation.days
         days -= max((past.as_of - self.last_date).days, 0)
         sample = f" (a seeded sample of {split.eligible:,})" if scored < split.eligible else ""
+        how = ", each with its own lists" if self.settings.evaluation.daily else ""
         return (
             f"As of {past.as_of}: {len(past.listeners):,} listeners and {len(past.tracks):,} tracks. "
-            f"Scored on the next {days} days: {scored:,} listeners{sample}, "
+            f"Scored on the next {days} days{how}: {scored:,} listeners{sample}, "
             f"{split.later['new']['user_id'].n_unique():,} of them with a new track."
         )
 

@@ -7,13 +7,15 @@ from typing import Any
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.evaluation.rivals import RIVALS
-from mcta_tasks.ranking.sources import SOURCES
+from mcta_tasks.ranking.sources import PARTS
 from mcta_tasks.settings import PRESETS, Settings
 
 # The models that the real steps make, as changes to the user's settings.
 OURS: dict[str, dict[str, Any]] = {
     "default": {},
-    "mcta": {"ranker.method": "cascade", "lists.artist_cap": 0, "lists.mixes": 0},
+    "mcta": {
+        name: value for name, value in PRESETS["paper"].items() if name.startswith(("ranker.", "lists."))
+    },
     "mcta_paper": PRESETS["paper"] | {"preset": "paper"},
 }
 MODELS = (*OURS, *RIVALS)
@@ -25,12 +27,12 @@ ABLATIONS: dict[str, list[Any]] = {
     "cluster.threshold": [0.80, 0.82, 0.84, 0.86, 0.88, 0.90],
     "cluster.similarity": ["cosine", "pearson", "mix"],
     "cluster.decay": [0, 0.001, 0.002, 0.003, 0.004, 0.005],
-    "ranker.without": [[source] for source in SOURCES],
+    "ranker.without": [[part] for part in PARTS],
     "lists.artist_cap": [0, 1, 2, 3],
 }
 CASCADE_SECTIONS = ("embedding.", "cluster.", "merge.")
 # These decide who is scored and on what, which has to be the same for every entry.
-FIXED = ("evaluation.days", "evaluation.max_listeners", "preset", "home", "store.url")
+FIXED = ("evaluation.days", "evaluation.daily", "evaluation.max_listeners", "preset", "home", "store.url")
 
 
 @dataclass(frozen=True)

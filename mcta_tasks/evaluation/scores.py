@@ -44,11 +44,12 @@ class Scores:
 
     def ndcg(self, task: str, minus: "Scores | None" = None) -> Estimate:
         """NDCG@K, or its paired difference from another model's. A listener is drawn with all their dates."""
-        value = self.listeners["ndcg"] - (minus.listeners["ndcg"] if minus else 0)
-        rows = self.listeners.with_columns(value=value, weight=1 / pl.len().over("as_of", "task"))
+        rows = self.listeners.filter(task=task)
+        value = rows["ndcg"] - (minus.listeners.filter(task=task)["ndcg"] if minus else 0)
+        rows = rows.with_columns(value=value, weight=1 / pl.len().over("as_of"))
         weight = pl.col("weight")
         means = weight.sum(), pl.col("value").dot(weight) / weight.sum()
-        by_listener = rows.filter(task=task).group_by("user_id").agg(means).sort("user_id")
+        by_listener = rows.group_by("user_id").agg(means).sort("user_id")
         values, weights = by_listener["value"].to_numpy(), by_listener["weight"].to_numpy()
         return Estimate(values @ weights / weights.sum(), *bootstrap_interval(values, weights))
 
@@ -66,12 +67,12 @@ def score_lists(lists: dict[str, pl.DataFrame], split: Split, seconds: float) ->
             curves.append(labels | {"k": k, **means, "coverage": coverage(top, len(split.past.tracks), k)})
         described = _described(measured, top, split)
         listeners.append(described.with_columns(pl.lit(value).alias(name) for name, value in labels.items()))
-    return Scores(pl.DataFrame(curves), pl.concat(listeners), [seconds])
+    return Scores(pl.DataFrame(curves), pl.concat(listeners), [] if split.of_artists else [seconds])
 
 
 def _top(lists: pl.DataFrame, task: str, split: Split) -> pl.DataFrame:
     lists = lists.join(split.later[task], on="user_id", how="semi")
-    if task == "new":
+    if task != "all":
         lists = lists.join(split.known, on=PAIR, how="anti")
     ranked = lists.select(*PAIR, pl.col("rank").rank("ordinal").over("user_id"))
     return ranked.filter(pl.col("rank") <= K).sort("user_id", "rank")

@@ -10,7 +10,7 @@ from mcta_tasks.evaluation.scores import Estimate, Scores
 from mcta_tasks.evaluation.shared_labels import NEAREST
 from mcta_tasks.evaluation.split import K
 
-TITLES = {"all": "All tracks", "new": "New tracks"}
+TITLES = {"all": "All tracks", "new": "New tracks", "new_artists": "New artists"}
 MEASURES = ("Precision", "Recall", "F1", "Coverage")
 
 

@@ -15,7 +15,7 @@ from mcta_tasks.errors import MctaError
 from mcta_tasks.evaluation.bench import Bench
 from mcta_tasks.evaluation.entries import Entry, entry_for
 from mcta_tasks.evaluation.scores import Estimate, Scores
-from mcta_tasks.evaluation.summary import interval
+from mcta_tasks.evaluation.summary import TITLES, interval
 from mcta_tasks.settings import Settings
 
 HALF_LIFE = IntDistribution(2, 120, log=True)
@@ -27,8 +27,13 @@ CASCADE: dict[str, BaseDistribution] = {
     "merge.threshold": FloatDistribution(0.76, 0.94, step=0.02),
 }
 SPACES: dict[str, dict[str, BaseDistribution]] = {
-    "default": CASCADE
-    | {"ranker.trees": IntDistribution(50, 300, step=50), "ranker.dates": IntDistribution(2, 6)},
+    "default": {
+        **{name: values for name, values in CASCADE.items() if name.startswith("embedding.")},
+        "cluster.decay": CASCADE["cluster.decay"],
+        "ranker.trees": IntDistribution(30, 180, step=30),
+        "ranker.dates": IntDistribution(14, 112, step=14),
+        "ranker.label_days": CategoricalDistribution([1, 3, 7, 14]),
+    },
     "mcta": CASCADE,
     "als": {
         "evaluation.als_half_life": HALF_LIFE,
@@ -67,7 +72,7 @@ class Tuned:
             return "\n".join([*lines, "# None beat your settings. Keep them."])
         lines.append(f"# The best one's gain in NDCG on the untouched days from {self.as_of} (95% interval):")
         for task, gain in self.gains.items():
-            lines.append(f"#   {task} tracks: {interval(gain)}, from {self.before[task]:.4f}")
+            lines.append(f"#   {TITLES[task].lower()}: {interval(gain)}, from {self.before[task]:.4f}")
         gains = self.gains.values()
         if not any(gain.low > 0 for gain in gains) or any(gain.high < 0 for gain in gains):
             lines.append("# That is no clear gain: you may as well keep your settings.")
@@ -118,5 +123,5 @@ def _scores(bench: Bench, entry: Entry, dates: Sequence[date]) -> Scores:
 
 
 def _worth(scores: Scores) -> float:
-    """A tenth more NDCG is worth the same on either task, though it is far lower on new tracks."""
+    """A tenth more NDCG is worth the same on each task, though it is far lower on new tracks."""
     return geometric_mean((scores.mean(task) or 0) + 1e-4 for task in scores.tasks)

@@ -24,7 +24,7 @@ def score_version(db: Database, run: Run, version: Version, sample: Sample) -> l
     events = sample.events.with_columns(pl.col("age") - (run.as_of - version.as_of).days)
     is_hit, rivals = (
         pl.col("event").is_in([tables.Event[name].value for name in HIT_EVENTS]),
-        run.settings.evaluation,
+        run.settings.evaluation.tuned_for("day"),
     )
     before = events.filter(pl.col("age") > 0)
     later = events.filter(is_hit, pl.col("age").is_between(-1, 0, "right")).join(

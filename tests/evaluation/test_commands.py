@@ -84,7 +84,7 @@ def test_the_report_is_in_the_store_and_names_no_listener_and_nothing_is_publish
 def test_json_has_a_row_for_each_model_task_and_k_and_our_lists_beat_the_popular_tracks(command):
     rows = pl.DataFrame(json.loads(command("evaluate", "--models", "default,popular", "--json").stdout))
     assert rows.columns == ["model", "task", "k", "ndcg", "precision", "recall", "f1", "coverage"]
-    assert len(rows) == rows.n_unique(["model", "task", "k"]) == 2 * 2 * 10
+    assert len(rows) == rows.n_unique(["model", "task", "k"]) == 2 * 3 * 10
     for task in ("all", "new"):
         ours, popular = rows.filter(task=task, k=10)["ndcg"]
         assert ours > popular
@@ -97,6 +97,17 @@ def test_several_dates_are_averaged(command):
 
     earlier = AS_OF - timedelta(7)
     assert ndcg(earlier, AS_OF) == pytest.approx((ndcg(earlier) + ndcg(AS_OF)) / 2)
+
+
+def test_daily_is_the_mean_of_days_that_are_each_scored_alone(command):
+    def ndcg(*options):
+        rows = json.loads(command("evaluate", "--models", "history", "--json", *options).stdout)
+        return {row["task"]: row["ndcg"] for row in rows if row["k"] == 10}
+
+    daily = ndcg("--daily", "--days", 2, "--as-of", AS_OF)
+    alone = ndcg("--days", 1, "--as-of", AS_OF, "--as-of", AS_OF + timedelta(1))
+    together = ndcg("--days", 2, "--as-of", AS_OF)
+    assert daily["all"] == alone["all"] != together["all"] and daily["new_artists"] == together["new_artists"]
 
 
 @pytest.mark.parametrize(
@@ -137,7 +148,7 @@ def test_changing_the_later_days_changes_none_of_our_lists(demo, tmp_path, model
 
 def test_tune_mends_a_bad_setting_and_prints_it_as_toml_with_its_gain(command):
     text = command(
-        "tune", "--model", "history", "--trials", 3, "--set", "evaluation.history_half_life=0.1"
+        "tune", "--model", "history", "--trials", 3, "--no-daily", "--set", "evaluation.history_half_life=0.1"
     ).stdout
     assert tomllib.loads(text)["evaluation"]["history_half_life"] >= 2
     assert f"untouched days from {AS_OF}" in text and "all tracks: +0." in text
@@ -154,9 +165,9 @@ def test_the_untouched_days_change_the_gain_but_not_the_choice(demo, tmp_path):
 
 @pytest.mark.full
 def test_tuning_the_default_stops_when_its_minutes_are_over(command):
-    options = ["--minutes", 0, "--days", 7, "--set", "evaluation.validation_dates=1", "--json"]
+    options = ["--minutes", 0, "--days", 2, "--set", "evaluation.validation_dates=1", "--json"]
     found = json.loads(command("tune", *options).stdout)
-    assert found["trials"] == 1 and [gain["task"] for gain in found["gains"]] == ["all", "new"]
+    assert found["trials"] == 1 and [gain["task"] for gain in found["gains"]] == ["all", "new", "new_artists"]
 
 
 @pytest.mark.full

@@ -1,6 +1,7 @@
 """One contract for every rival, then what is particular to each."""
 
 import sys
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -25,8 +26,8 @@ LATER = pl.col("timestamp") >= midnight(AS_OF)
 
 
 def lists_of(name, events, catalogue, settings):
-    split = split_at(events, catalogue, AS_OF, settings)
-    return rival_lists(name, split.past, settings, split.past.listeners["user"].to_numpy()), split
+    split = split_at(events, catalogue, AS_OF, 14, settings)
+    return rival_lists(name, replace(split, listeners=split.past.listeners), settings), split
 
 
 def scores_of(name, folder, changes=None):
@@ -88,6 +89,24 @@ def test_the_counting_rivals_match_the_hand_calculation(name, order):
     log = events_of(*old, ("bob", "b", -1), ("cy", "b", -1), *[("ann", "c", -1)] * 9, ("ann", "c", 0))
     lists, _ = lists_of(name, *log, Settings())
     assert "".join(lists["all"].filter(user_id="ann")["track_id"]) == order
+
+
+@pytest.mark.parametrize(("cap", "order"), [(3, "abxcy"), (0, "abcdxy")])
+def test_a_rival_has_the_artist_cap_of_our_list(cap, order):
+    plays = [("ann", track, -1 - age) for age, track in enumerate("abcdxy")]
+    catalogue = pl.DataFrame({"track_id": list("abcdxy"), "artist": list("AAAAXY"), "labels": None})
+    settings = Settings().changed({"lists.for_you_artist_cap": cap})
+    lists, _ = lists_of("history", events_of(*plays, ("ann", "a", 0))[0], catalogue, settings)
+    assert "".join(lists["all"]["track_id"]) == order
+
+
+def test_a_rivals_setting_is_tuned_for_the_task_unless_it_is_given():
+    given = Settings().changed({"evaluation.history_half_life": 14}).evaluation
+    assert (
+        Settings().evaluation.tuned_for("day").history_half_life
+        < given.tuned_for("day").history_half_life
+        == 14
+    )
 
 
 @given(st.lists(st.sampled_from([-np.inf, -1, 0, 0.5, 2]), min_size=1), st.integers(1, 12))

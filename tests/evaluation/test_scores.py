@@ -6,20 +6,20 @@ import pytest
 from mcta_tasks.errors import MctaError
 from mcta_tasks.evaluation.scores import score_lists
 from mcta_tasks.evaluation.shared_labels import shared_labels
-from mcta_tasks.evaluation.split import TASKS, split_at
+from mcta_tasks.evaluation.split import split_artists, split_at
 from mcta_tasks.settings import Settings
 from tests.evaluation.conftest import AS_OF, events_of
 
 
 def split_of(*rows, as_of=AS_OF, **evaluation):
     settings = Settings().changed({f"evaluation.{name}": value for name, value in evaluation.items()})
-    return split_at(*events_of(*rows), as_of, settings)
+    return split_at(*events_of(*rows), as_of, settings.evaluation.days, settings)
 
 
 def scored(split, **tracks):
     rows = [(user, rank, track) for user in tracks for rank, track in enumerate(tracks[user], 1)]
     lists = pl.DataFrame(rows, ["user_id", "rank", "track_id"], orient="row")
-    return score_lists(dict.fromkeys(TASKS, lists), split, seconds=1)
+    return score_lists(dict.fromkeys(split.later, lists), split, seconds=1)
 
 
 def test_later_tracks_are_the_hits_from_midnight_of_the_date_until_the_days_end():
@@ -48,6 +48,16 @@ def test_a_list_for_new_tracks_closes_up_over_known_ones_and_unknowable_tracks_a
     assert scores.curve("all")["precision"].to_list()[:2] == [0, 1 / 2]
 
 
+def test_a_new_artist_is_one_of_whom_no_track_was_met_before():
+    events, _ = events_of(("ann", "a", -1), *(("ann", track, 1) for track in "bcde"))
+    catalogue = pl.DataFrame(
+        {"track_id": list("abcde"), "artist": ["X", "X", "Y", "Y", None], "labels": None}
+    )
+    split = split_artists(events, catalogue, AS_OF, Settings())
+    assert split.later["new_artists"].rows() == [("ann", "Y")]
+    assert scored(split, ann="XY").mean("new_artists") == 1
+
+
 def test_a_task_with_no_later_track_is_left_out():
     assert scored(split_of(("ann", "a", -1), ("ann", "a", 1)), ann="a").tasks == ["all"]
 
@@ -67,7 +77,7 @@ def test_light_and_heavy_listeners_popularity_and_artists_match_the_hand_calcula
         *(("ann", t, -1) for t in "abc"), ("bob", "a", -1), ("ann", "a", 1), ("bob", "z", 1)
     )
     catalogue = pl.DataFrame({"track_id": ["a", "b"], "artist": "Otters", "labels": None})
-    scores = scored(split_at(events, catalogue, AS_OF, Settings()), ann="abc", bob="a")
+    scores = scored(split_at(events, catalogue, AS_OF, 14, Settings()), ann="abc", bob="a")
     assert (scores.mean("all", heavy=True), scores.mean("all", heavy=False)) == (1, 0)
     assert scores.mean("all", "popularity") == pytest.approx((2 / 3 + 1) / 2)
     assert scores.mean("all", "artists") == (2 + 1) / 2

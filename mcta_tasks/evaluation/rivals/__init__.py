@@ -1,5 +1,6 @@
 """The models that the lists are compared with. Each is a function from the past to a `Scorer`."""
 
+from collections import Counter
 from collections.abc import Callable
 from pkgutil import resolve_name
 
@@ -8,8 +9,9 @@ import polars as pl
 
 from mcta_tasks.evaluation.past import Past, Scorer
 from mcta_tasks.evaluation.rivals.collaborative import best
-from mcta_tasks.evaluation.split import TASKS, K
+from mcta_tasks.evaluation.split import K, Split
 from mcta_tasks.settings import Settings
+from mcta_tasks.spacing import arrange
 
 RIVALS: dict[str, Callable[[Past, Settings], Scorer]] = {
     place.partition(":")[2]: resolve_name(f"{__name__}.{place}")
@@ -25,18 +27,34 @@ RIVALS: dict[str, Callable[[Past, Settings], Scorer]] = {
     )
 }
 BATCH_CELLS = 2**24
+DEPTH = 500
+"""Tracks that a capped top ten is chosen from."""
 
 
-def rival_lists(name: str, past: Past, settings: Settings, users: np.ndarray) -> dict[str, pl.DataFrame]:
-    """By task, the top tracks of `users`: user_id, rank, track_id. Ties go to the more popular."""
-    scorer = RIVALS[name](past, settings)
-    rows: dict[str, list[tuple[int, int, int]]] = {task: [] for task in TASKS}
+def rival_lists(name: str, split: Split, settings: Settings) -> dict[str, pl.DataFrame]:
+    """By task: user_id, rank, track_id, under the artist cap of our own list. Ties go to the more popular."""
+    past, users, rules = split.past, split.listeners["user"].to_numpy(), settings.lists
+    tuned = settings.evaluation.tuned_for(
+        "artists" if split.of_artists else "day" if split.days < 4 else "fortnight"
+    )
+    scorer = RIVALS[name](past, settings.model_copy(update={"evaluation": tuned}))
+    artists = past.tracks["artist"].cast(pl.String).rank("dense").fill_null(0).to_list()
+    rows: dict[str, list[tuple[int, int, int]]] = {task: [] for task in split.later}
     size = max(BATCH_CELLS // max(past.known.shape), 1)
     for batch in np.split(users, range(size, len(users), size)):
         for user, scores, known in zip(batch, scorer(batch), past.known[batch].toarray(), strict=True):
-            for task, offered in (("all", scores), ("new", np.where(known, -np.inf, scores))):
-                rows[task] += [(user, rank, track) for rank, track in enumerate(best(offered, K), 1)]
-    return {task: _with_text_ids(np.array(rows[task], dtype=int).reshape(-1, 3), past) for task in TASKS}
+            for task in rows:
+                offered = scores if task == "all" else np.where(known, -np.inf, scores)
+                cap = rules.for_you_artist_cap if task == "all" else rules.artist_cap
+                rows[task] += [
+                    (user, rank, track) for rank, track in enumerate(_top(offered, artists, cap), 1)
+                ]
+    return {task: _with_text_ids(np.array(rows[task], dtype=int).reshape(-1, 3), past) for task in rows}
+
+
+def _top(scores: np.ndarray, artists: list[int], cap: int) -> list[int]:
+    waiting = best(scores, DEPTH if cap else K).tolist()
+    return waiting[: arrange(waiting, len(waiting), artists, [cap], Counter(), 0, K)] if cap else waiting
 
 
 def _with_text_ids(rows: np.ndarray, past: Past) -> pl.DataFrame:

@@ -14,8 +14,8 @@ from mcta_tasks.model.arrays import Array, Ragged, grouped, owners_of, starts_of
 from mcta_tasks.model.sampling import fingerprints, listener_hashes, mix
 from mcta_tasks.tables import EVENT, LOG, TIME
 
-# `track` is the fingerprint of the track's id, and `ms` counts from 1970.
-RECORD = np.dtype([("track", "<u8"), ("ms", "<i8"), ("repeat", "<u2"), ("event", "u1")])
+# `track` is the fingerprint of the track's id, `ms` counts from 1970, and `source` is a `Source`.
+RECORD = np.dtype([("track", "<u8"), ("ms", "<i8"), ("repeat", "<u2"), ("event", "u1"), ("source", "u1")])
 
 
 def pack_log(events: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -23,9 +23,9 @@ def pack_log(events: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     (user_ids, user), (track_ids, track) = _numbered(events["user_id"]), _numbered(events["track_id"])
     ms, hashes = events["timestamp"].to_physical().to_numpy(), listener_hashes(user_ids)
     starts, rows = grouped(user, len(user_ids))
-    records = np.empty(len(rows), RECORD)
+    records = np.zeros(len(rows), RECORD)
     records["track"], records["ms"] = fingerprints(track_ids)[track[rows]], ms[rows]
-    for name in ("repeat", "event"):
+    for name in {"repeat", "event", "source"}.intersection(events.columns):
         records[name] = events[name].to_physical().to_numpy()[rows]
     first = np.full(len(track_ids), np.iinfo(np.int64).max)
     np.minimum.at(first, track, ms)
@@ -38,7 +38,7 @@ def digests_of(log: pl.DataFrame, names: pl.DataFrame) -> dict[str, int]:
     """For each ISO date, a sum of hashes of its events and names, which no order or split of rows changes."""
     starts, records = Ragged.unpacked(log["events"], RECORD)
     hashes = np.repeat(fingerprints(log["user_id"]), np.diff(starts))
-    for name in ("track", "ms", "repeat", "event"):
+    for name in RECORD.names or ():
         hashes = mix(hashes + records[name].astype(np.uint64))
     ms = np.concatenate([records["ms"], names["first"].to_physical()])
     return daily_sums(ms, np.concatenate([hashes, row_hashes(names)]))

@@ -22,6 +22,8 @@ SYNONYMS = {
     "percent_played": "played_ratio_pct played_percent played_pct",
     "duration_ms": "track_duration_ms track_length_ms length_ms",
     "duration_seconds": "track_length_seconds track_duration_seconds duration_sec duration_s",
+    "source": "play_source",
+    "is_organic": "organic",
     "labels": "label tags genres genre tag",
     "available": "is_available availability playable is_playable",
     "isrc": "isrc_code track_isrc",

@@ -25,6 +25,7 @@ NO_NAMES, NONE_LEFT_OUT = NAMES.empty(), LEFT_OUT.empty()
 @dataclass(frozen=True)
 class ParsedLog:
     events: pl.DataFrame
+    """The table LOG, and `source` if the file has one."""
     names: pl.DataFrame
     left_out: pl.DataFrame
     """In a zip or an export's folder, row numbers run on from one member to the next, in order of name."""
@@ -53,7 +54,7 @@ def read_log(file: File, settings: Logs) -> ParsedLog:
     frames = _numbered_on([table.frame for table in tables])
     events, left_out = _sift(list(_with_feedback_named(frames)))
     return ParsedLog(
-        events[list(LOG.schema)],
+        events.select(*LOG.schema, pl.col("^source$").fill_null(0)),
         _names(events),
         left_out,
         sum(map(len, frames)),

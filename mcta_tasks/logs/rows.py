@@ -14,6 +14,7 @@ from mcta_tasks.logs.formats import ROW, Cells, Wanted, fold
 from mcta_tasks.logs.ids import ids_from_names, read_ids, read_names
 from mcta_tasks.logs.kinds import has_event_words, mark_skips, read_kinds
 from mcta_tasks.logs.reasons import Reason
+from mcta_tasks.logs.sources import read_sources
 from mcta_tasks.logs.times import START_OF_1971, read_times
 from mcta_tasks.settings.logs import LogColumn, Logs
 from mcta_tasks.tables import EVENT
@@ -145,6 +146,8 @@ def _events(
     frame = pl.DataFrame(
         {ROW: row, "user_id": users, "track_id": tracks, "timestamp": times, "event": kinds} | names
     )
+    if role := next((role for role in ("source", "is_organic") if role in columns), None):
+        frame = frame.with_columns(source=read_sources(columns[role], role == "is_organic"))
     reasons = [
         pl.when(hit).then(pl.lit(why.value, REASON)) for why, hit in checks if hit is not None and hit.any()
     ]

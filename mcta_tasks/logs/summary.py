@@ -15,7 +15,7 @@ from mcta_tasks.logs.files import find_logs
 from mcta_tasks.logs.reasons import ADVICE, Reason
 from mcta_tasks.settings.logs import Logs
 from mcta_tasks.store import File
-from mcta_tasks.tables import Event
+from mcta_tasks.tables import LOG, Event
 
 KIND_BITS = np.uint64(7)
 
@@ -56,7 +56,7 @@ def summarise(settings: Logs, today: date, own: Iterable[str] = ()) -> Summary:
     for file in files:
         log = read_log(file, settings)
         summary.add(file.name, log)
-        events = log.events.filter(pl.col("timestamp") < end)
+        events = log.events[list(LOG.schema)].filter(pl.col("timestamp") < end)
         summary.left_out[Reason.future_date] += len(log.events) - len(events)
         users.update(events["user_id"].unique().to_list())
         tracks.update(events["track_id"].unique().to_list())
@@ -94,7 +94,10 @@ def _without_copies(rough: pl.DataFrame, files: list[File], settings: Logs) -> p
 
 def _prints(events: pl.DataFrame) -> np.ndarray:
     """A hash of each event, whose last bits are its kind."""
-    return events.hash_rows().to_numpy() & ~KIND_BITS | events["event"].to_physical().to_numpy()
+    return (
+        events[list(LOG.schema)].hash_rows().to_numpy() & ~KIND_BITS
+        | events["event"].to_physical().to_numpy()
+    )
 
 
 def _distinct_by_kind(prints: list[np.ndarray]) -> dict[str, int]:

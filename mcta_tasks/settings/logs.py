@@ -18,6 +18,8 @@ LogColumn = Literal[
     "percent_played",
     "duration_ms",
     "duration_seconds",
+    "source",
+    "is_organic",
 ]
 TrackColumn = Literal[
     "track_id",

@@ -36,7 +36,11 @@ def read(write):
     def parse(content, name="log.csv", **settings):
         log = read_log(list_files(write(name, content))[0], Logs(path=name, **settings))
         assert log.rows == len(log.events) + len(log.left_out)
-        for frame, table in (log.events, LOG), (log.names, NAMES), (log.left_out, LEFT_OUT):
+        for frame, table in (
+            (log.events.drop("source", strict=False), LOG),
+            (log.names, NAMES),
+            (log.left_out, LEFT_OUT),
+        ):
             assert frame.schema == table.empty().schema
         assert log.events.is_unique().all() and not any(column.has_nulls() for column in log.events)
         return log

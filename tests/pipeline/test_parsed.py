@@ -7,13 +7,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mcta_tasks import tables
-from mcta_tasks.engine.packed_logs import pack_log, track_numbers, unpack_log
+from mcta_tasks.engine.erasures import load_erasures
+from mcta_tasks.engine.packed_logs import numbers_of, pack_log, unpack_log
+from mcta_tasks.engine.parsed_files import read_impressions, read_log_rows
+from mcta_tasks.engine.parsing import parse_logs
 from mcta_tasks.errors import MctaError
+from mcta_tasks.logs.sources import Source
 from mcta_tasks.model.arrays import owners_of
+from mcta_tasks.model.sampling import fingerprints
+from mcta_tasks.operations.erasure import forget
 from mcta_tasks.operations.publish import run_day
 from mcta_tasks.settings import load_settings
+from mcta_tasks.store import open_place
 
 HOUR = 3_600_000
+EVERYONE, LATER = (0, tables.HASHES - 1), datetime(2030, 1, 1, tzinfo=UTC)
 ids = st.sampled_from(["7", "007", "é", "a listener whose id is longer than twelve bytes"])
 rows = st.tuples(
     ids, ids, st.integers(0, 95), st.sampled_from(tables.EVENT.categories.to_list()), st.integers(0, 2)
@@ -35,7 +43,7 @@ def test_files_unpack_to_their_events_less_later_and_excluded_days(files):
     )
     found = zip(
         listeners["user_id"][owners_of(starts)],
-        track_ids[track_numbers(records, track_ids)],
+        track_ids[numbers_of(records["track"], pl.Series(fingerprints(track_ids)))],
         records["ms"] // HOUR,
         tables.EVENT.categories[records["event"]],
         records["repeat"],
@@ -53,3 +61,47 @@ def test_two_track_ids_with_one_fingerprint_are_refused_and_never_taken_for_one_
     log.write_text("user_id,track_id,timestamp\n" + "".join(f"u,{id},2024-03-01T10:00:01\n" for id in twins))
     with pytest.raises(MctaError, match=f"{twins[0]}.*{twins[1]}"):
         run_day(load_settings([f"logs.path={log}", "engine.kind=inline"]), None, date(2024, 4, 1))
+
+
+def started(tmp_path, **files):
+    for name, rows in files.items():
+        (tmp_path / "logs").mkdir(exist_ok=True)
+        (tmp_path / "logs" / f"{name}.csv").write_text(rows)
+    settings = load_settings([f"logs.path={tmp_path / 'logs'}", "engine.kind=inline"])
+    erasures = load_erasures(settings)
+    return settings, open_place(settings.store_url), parse_logs(settings, erasures)
+
+
+def test_sources_reach_the_steps_as_codes_and_a_log_without_them_is_all_own_choice(tmp_path):
+    words = ["for_you", "Mix_12", "radio", "search", "", "New Artists"]
+    _, store, logs = started(
+        tmp_path,
+        a="user_id,track_id,timestamp,source\n" + "".join(f"a,{w}x,1710000001,{w}\n" for w in words),
+        b="uid,item_id,timestamp,is_organic\nb,x,1710000001,1\nb,y,1710000001,0\nb,z,1710000001,\n",
+        c="user_id,track_id,timestamp\nc,x,1710000001\n",
+    )
+    listeners, (starts, records) = unpack_log(read_log_rows(store, logs, EVERYONE), [], LATER)
+    found = {
+        user: [Source(code).name for code in codes]
+        for user, codes in zip(listeners["user_id"], np.split(records["source"], starts[1:-1]), strict=True)
+    }
+    assert found == {
+        "a": ["for_you", "mix", "radio", "own", "own", "new_artists"],
+        "b": ["own", "served", "own"],
+        "c": ["own"],
+    }
+
+
+def test_impressions_are_kept_apart_from_listening_and_are_forgotten_with_their_listener(tmp_path):
+    head = "user_id,track_id,timestamp,event\n"
+    settings, store, logs = started(
+        tmp_path,
+        mixed=f"{head}ann,a,1710000001,play\nann,b,1710000002,shown\nbob,b,1710000003,impression\n",
+        shown=f"{head}bob,c,1710000004,impression\n",
+    )
+    assert read_log_rows(store, logs, EVERYONE)["user_id"].to_list() == ["ann"]
+    assert sorted(read_impressions(store, logs, EVERYONE)["user_id"]) == ["ann", "bob", "bob"]
+    forget(settings, ["bob"])
+    assert not store.files("sources")
+    logs = [log for log in started(tmp_path)[2] if log.shown]
+    assert read_impressions(store, logs, EVERYONE)["user_id"].to_list() == ["ann"]

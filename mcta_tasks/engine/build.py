@@ -34,7 +34,7 @@ def make(run: Run, steps: Iterable[str], judge: Callable[[Job], Any], get_ready:
                     if kind == MAKE:
                         running[makers.submit(_make, jobs[key], key in judged)] = kind, key
                     else:
-                        running[(makers if inline else judges).submit(judge, jobs[key])] = kind, key
+                        running[(makers if inline else judges).submit(judge, judged[key])] = kind, key
                 finished = wait(running, return_when=FIRST_COMPLETED).done
                 for future in [future for future in running if future in finished]:
                     future.result()
@@ -49,16 +49,18 @@ def make(run: Run, steps: Iterable[str], judge: Callable[[Job], Any], get_ready:
             judges.shutdown(wait=False, cancel_futures=True)
 
 
-def _order(run: Run, steps: list[str]) -> tuple[dict[str, Job], set[str], TopologicalSorter]:
+def _order(run: Run, steps: list[str]) -> tuple[dict[str, Job], dict[str, Job], TopologicalSorter]:
     # What a finished model was trained on may have been pruned, and is not needed again.
     jobs = {job.key: job for job in run.jobs_behind(steps, lambda job: job.step.weekly and job.manifest())}
     # Monday's steps that only feed a model are not judged: a bad day in the past must not stop today.
-    judged = {run.job(name).key for name in run.plan} & jobs.keys()
+    judged = {job.key: job for job in run.jobs(*run.plan) if job.key in jobs}
     order = TopologicalSorter({(JUDGE, key): [(MAKE, key)] for key in judged})
     for key, job in jobs.items():
         inputs = [before for before in job.inputs if before.key in jobs]
-        awaited = [(JUDGE, run.job(before.step.name).key) for before in inputs if before.step.awaited]
-        order.add((MAKE, key), *((MAKE, before.key) for before in inputs), *awaited)
+        awaited = run.jobs(*(before.step.name for before in inputs if before.step.awaited))
+        order.add(
+            (MAKE, key), *((MAKE, before.key) for before in inputs), *((JUDGE, gate.key) for gate in awaited)
+        )
     order.prepare()
     return jobs, judged, order
 

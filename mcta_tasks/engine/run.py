@@ -8,14 +8,18 @@ from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from mcta_tasks.code_stamp import code_stamp
 from mcta_tasks.engine import calendar
+from mcta_tasks.engine.arms import are_in
 from mcta_tasks.engine.parsed_files import HeardFile, LogFile, TracksFile, events_by_day
 from mcta_tasks.engine.step import Plan, Step, maker_of, makers_of
 from mcta_tasks.errors import Damaged
+from mcta_tasks.model.arrays import Array
 from mcta_tasks.settings import Settings
+from mcta_tasks.settings.experiment import Experiment
 from mcta_tasks.store import Place, open_place
 from mcta_tasks.store.checked import read_frame
 from mcta_tasks.store.keys import key_of
@@ -56,6 +60,10 @@ class Run:
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
     id: str = ""
     """Its name in the store, once it is saved there."""
+    experiment: Experiment = Experiment()
+    """Only a run that is to be served has one."""
+    arm: str | None = None
+    """If it is the part of a run that makes one arm's lists, with that arm's settings."""
     _jobs: dict[str, "Job"] = field(default_factory=dict, compare=False, repr=False)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
@@ -76,6 +84,37 @@ class Run:
         return self._jobs[name]
 
     @cached_property
+    def arms(self) -> dict[str, "Run"]:
+        """Control first. There are none with no experiment, or within an arm."""
+        own = {} if self.arm else self.experiment.arms
+        settings = {name: self.settings.of_arm(arm) for name, arm in own.items()}
+        return {
+            name: replace(self, arm=name, settings=settings.get(name, self.settings), _jobs={})
+            for name in self.experiment.shares
+            if own
+        }
+
+    def serves(self, user_ids: pl.Series) -> Array:
+        """Which of these listeners it makes lists for."""
+        return are_in(self.experiment, self.arm, user_ids) if self.arm else np.ones(len(user_ids), bool)
+
+    def serving(self, user_id: str) -> "Run":
+        """The listener's arm, or with no experiment the run itself."""
+        return next((arm for arm in self.arms.values() if arm.serves(pl.Series([user_id]))[0]), self)
+
+    def jobs(self, *names: str) -> list["Job"]:
+        """These steps' jobs in all arms. One that arms share comes once, since its key is the same."""
+        jobs: dict[str, Job] = {}
+        for name in names:
+            for run in self._makers(self.plan[name]) + list(self.arms.values()):
+                jobs.setdefault(run.job(name).key, run.job(name))
+        return list(jobs.values())
+
+    def _makers(self, step: Step) -> list["Run"]:
+        """The runs whose outputs of a step make up this one's."""
+        return list(self.arms.values()) if step.by_arm and self.arms else [self]
+
+    @cached_property
     def _on_monday(self) -> "Run":
         day = calendar.model_day(self.days, self.as_of) if self.settings.embedding.weekly else self.as_of
         return self if day == self.as_of else self.on(day)
@@ -88,7 +127,7 @@ class Run:
 
     def jobs_behind(self, names: Iterable[str], stop: Callable[["Job"], object] | None = None) -> list["Job"]:
         """These steps' jobs, and all that those need, but not what a job at which to `stop` needs."""
-        jobs, wanted = dict[str, Job](), [self.job(name) for name in names]
+        jobs, wanted = dict[str, Job](), self.jobs(*names)
         while wanted:
             if (job := wanted.pop()).key not in jobs:
                 jobs[job.key] = job
@@ -158,12 +197,13 @@ class Run:
 
     def read(self, table: Table, chunk: int | None = None, columns: list[str] | None = None) -> pl.DataFrame:
         """One chunk of a step's output, or all of it."""
-        job, store = self.job_of(table), self.store
-        parts = range(job.parts) if chunk is None else [chunk]
-        return pl.concat(read_frame(store, job.file(table, part), columns) for part in parts)
+        jobs, store = [run.job_of(table) for run in self._makers(maker_of(self.plan, table))], self.store
+        parts = range(jobs[0].parts) if chunk is None else [chunk]
+        return pl.concat(read_frame(store, job.file(table, part), columns) for part in parts for job in jobs)
 
     def rows(self, table: Table) -> int:
-        return sum(part["rows"][table.name] for part in self.job_of(table).receipts())
+        runs = self._makers(maker_of(self.plan, table))
+        return sum(part["rows"][table.name] for run in runs for part in run.job_of(table).receipts())
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,7 +221,10 @@ class Job:
         run, step = self.run, self.step
         given = run.settings.flat(step.settings), [run.contents[kind] for kind in step.files]
         code, inputs = code_stamp(step.work.__module__), [job.key for job in self.inputs]
-        return key_of(step.name, code, run.as_of, self.parts, given, inputs)
+        whose = (
+            (run.experiment.name, run.arm, run.experiment.span(run.arm)) if step.by_arm and run.arm else ()
+        )
+        return key_of(step.name, code, run.as_of, self.parts, given, inputs, whose)
 
     @property
     def parts(self) -> int:

@@ -13,6 +13,7 @@ from mcta_tasks.engine.start import start_run
 from mcta_tasks.engine.step import Plan
 from mcta_tasks.errors import NoSuchRun
 from mcta_tasks.settings import NAMES, Settings
+from mcta_tasks.settings.experiment import Experiment
 from mcta_tasks.store import open_place
 from mcta_tasks.store.checked import as_json, read_json
 from mcta_tasks.store.format import check_format
@@ -32,6 +33,7 @@ class _Saved:
     waivers: dict[str, str]
     occasion: Occasion
     started: datetime
+    experiment: Experiment = Experiment()
 
 
 SAVED = TypeAdapter(_Saved)
@@ -46,7 +48,7 @@ def save(run: Run) -> Run:
     record: dict[str, Any] = SAVED.dump_python(
         _Saved(*(getattr(run, field.name) for field in fields(_Saved))), mode="json"
     )
-    run_id = run.id or key_of(record | {"started": None}, settings, private)
+    run_id = run.id or key_of(record | {"started": None}, settings, private, list(run.experiment.arms))
     run.store.write(f"{RUNS}/{run_id}/run.json", as_json(record | {"settings": settings}))
     return replace(run, id=run_id, _jobs={})
 
@@ -79,4 +81,6 @@ def resume(plan: Plan, settings: Settings, run_id: str) -> Run:
     if is_whole(run):
         return run
     again = start_run(plan, run.settings, run.as_of, today=run.as_of, waivers=run.waivers)
-    return save(replace(again, id=run_id, occasion=run.occasion, started=run.started))
+    return save(
+        replace(again, id=run_id, occasion=run.occasion, started=run.started, experiment=run.experiment)
+    )

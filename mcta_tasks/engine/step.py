@@ -20,6 +20,8 @@ class Step:
     chunked: bool = False
     weekly: bool = False
     """It changes slowly, so it is made as of the latest Monday."""
+    by_arm: bool = False
+    """In an experiment each arm makes it for its own listeners alone."""
     counts: Callable[..., dict[str, Any]] | None = None
     """From `Inputs`, a part's number and its tables, to numbers that are added up over the parts."""
     figures: Callable[..., dict[str, Any]] | None = None

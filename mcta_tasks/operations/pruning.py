@@ -61,5 +61,5 @@ def _behind_current_version(db: Database, settings: Settings) -> set[str]:
     if version := current_version(db):
         with suppress(NoSuchRun):  # it was made in another store
             run = load(STEPS, settings, version.report.get("run", "none"))
-            return {*run.own_folders, *(run.job(name).folder for name in STEPS)}
+            return {*run.own_folders, *(job.folder for job in run.jobs(*STEPS))}
     return set()

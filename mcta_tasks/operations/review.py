@@ -35,6 +35,7 @@ def review(db: Database, run: Run, version: Version) -> list[Verdict]:
     if peer:
         figures |= _compare(db, peer, version, sample.user_ids.head(COMPARED_LISTENERS))
     figures |= oddness(sample.events, run.as_of, _unseen_days(run, peer))
+    figures["yesterday"] = str(version.as_of - timedelta(1))
     figures["quality_ratio"] = _quality_ratio(db, version, published)
     return judge(run, "publish", f"{RUNS}/{run.id}", {"version": figures})
 

@@ -6,12 +6,14 @@ The other fields are the action's arguments. Under `given` are settings from the
 and `reason` the waivers. The result is one line of JSON. A failure prints `{"error", "retry"}`.
 """
 
+import gc
 import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, date, datetime, timedelta
+from itertools import product
 from statistics import median
 from typing import Any
 
@@ -24,7 +26,7 @@ from mcta_tasks.engine.parsing import parse_logs
 from mcta_tasks.engine.parts import make_part
 from mcta_tasks.engine.quick_import import own_this_process
 from mcta_tasks.engine.repair import repairing
-from mcta_tasks.engine.run import Run
+from mcta_tasks.engine.run import Job, Run
 from mcta_tasks.engine.saved_runs import is_whole, load, resume
 from mcta_tasks.errors import Damaged, MctaError, Unavailable
 from mcta_tasks.gates.judge import check
@@ -62,35 +64,45 @@ def start(settings: Settings, as_of: date | None, today: date, waivers: Mapping[
 def part(settings: Settings, run_id: str, step: str, numbers: Sequence[int]) -> dict[str, Any]:
     """It leaves to `finish` a part that is Spark's to make, or whose inputs were erased or damaged."""
     with recording_failure(settings) as attempt, suppress(Damaged):
-        job = attempt.of(run := load(STEPS, settings, run_id)).job(step)
+        jobs = attempt.of(run := load(STEPS, settings, run_id)).jobs(step)
         if (
             settings.engine.kind != "spark"
             and is_whole(run)
-            and all(needed.manifest() for needed in job.inputs)
+            and all(needed.manifest() for job in jobs for needed in job.inputs)
         ):
-            for n in numbers:
+            for job, n in product(jobs, numbers):
                 if 0 <= n < job.parts:  # a run that was read again may have fewer
-                    make_part(run, step, n)
+                    make_part(job.run, step, n)
             return {"made": True}
     return {"made": False}
 
 
 def finish(settings: Settings, run_id: str, step: str) -> dict[str, Any]:
     def make(run: Run) -> dict[str, Any]:
-        publishing.build_or_settle(run, step)
-        return {"warnings": warnings_in(check(run.job(step)))}
+        publishing.build_or_settle(_without_idle_workers(run, step), step)
+        return {"warnings": [warning for job in run.jobs(step) for warning in warnings_in(check(job))]}
 
     return _resuming(settings, run_id, make)
 
 
 def publish(settings: Settings, run_id: str) -> dict[str, Any]:
-    return _resuming(settings, run_id, lambda run: asdict(publishing.publish(run)))
+    return _resuming(settings, run_id, lambda run: asdict(publishing.publish(_without_idle_workers(run))))
 
 
 def failed(settings: Settings, as_of: date | None, message: str) -> dict[str, Any]:
     """For what no action can record by itself: a wait that timed out, or a process that was killed."""
     record_failure(Database(settings.database_url), as_of, message, NO_REPORT)
     return {}
+
+
+def _without_idle_workers(run: Run, *steps: str) -> Run:
+    """Workers take a second to start, and would only wait if these steps are all that is left."""
+    own = {job.key: job for job in run.jobs(*steps)}
+    needed = run.jobs_behind(steps or run.plan, stop=Job.manifest)
+    is_sparks = run.settings.engine.kind == "spark" and any(job.parts > 1 for job in own.values())
+    if is_sparks or any(job.key not in own and not job.manifest() for job in needed):
+        return run
+    return replace(run, settings=run.settings.changed({"engine.kind": "inline"}), _jobs={})
 
 
 def _resuming(settings: Settings, run_id: str, work: Callable[[Run], dict[str, Any]]) -> dict[str, Any]:
@@ -117,3 +129,5 @@ if __name__ == "__main__":
     except (MctaError, OSError) as error:
         print(json.dumps({"error": str(error), "retry": isinstance(error, Unavailable | OSError)}))
         sys.exit(1)
+    finally:
+        gc.freeze()  # or Python would collect garbage on its way out

@@ -13,6 +13,7 @@ from pydantic import ValidationError, field_validator
 from mcta_tasks.errors import MctaError
 from mcta_tasks.settings.airflow import Airflow
 from mcta_tasks.settings.evaluation import Evaluation
+from mcta_tasks.settings.experiment import Arm, Experiment
 from mcta_tasks.settings.logs import Logs
 from mcta_tasks.settings.model import Cluster, Embedding, Lists, Merge, Ranker, Score
 from mcta_tasks.settings.operations import Engine, Exclude, Gates, Storage
@@ -42,6 +43,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "lists.mixes": 0,
     },
 }
+# The arms share one catalogue, so they cannot differ in what is read or in what may be served.
+ARMS_MAY_SET = ("preset", "score", "embedding", "cluster", "merge", "ranker", "lists")
+ARMS_SHARE = ("lists.drop_unavailable",)
 
 
 class Settings(Section):
@@ -58,6 +62,7 @@ class Settings(Section):
     artists: Artists = Artists()
     ranker: Ranker = Ranker()
     lists: Lists = Lists()
+    experiment: Experiment = Experiment()
     gates: Gates = Gates()
     store: Storage = Storage()
     engine: Engine = Engine()
@@ -110,6 +115,16 @@ class Settings(Section):
             problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             raise MctaError(f"Bad setting {'; '.join(problems)}") from None
 
+    def of_arm(self, arm: Arm) -> "Settings":
+        """Its preset takes the place of ours, so what was changed from ours stays."""
+        changes = ({"preset": arm.preset} if arm.preset else {}) | flattened(arm.set)
+        names = [name for name in NAMES if name.partition(".")[0] in ARMS_MAY_SET and name not in ARMS_SHARE]
+        if shared := sorted(changes.keys() & set(NAMES) - set(names)):
+            raise MctaError(f"All arms share {shared[0]}. docs/experiments.md says what one may set.")
+        usual = settings_of({"preset": self.preset}).flat(names)
+        own = {name: value for name, value in self.flat(names).items() if value != usual[name]}
+        return self.changed(settings_of({"preset": self.preset} | own | changes).flat(names))
+
 
 def _holding(section: S, values: dict[str, Any]) -> S:
     part = section.model_copy()
@@ -139,7 +154,13 @@ def settings_of(changes: Mapping[str, Any]) -> Settings:
     preset = str(changes.get("preset", "default"))
     if preset not in PRESETS:
         raise MctaError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
-    return Settings().changed({**PRESETS[preset], **changes})
+    settings = Settings().changed({**PRESETS[preset], **changes})
+    for name, arm in settings.experiment.arms.items():
+        try:
+            settings.of_arm(arm)
+        except MctaError as error:
+            raise MctaError(f"In experiment.arms.{name}: {error}") from None
+    return settings
 
 
 def flattened(document: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The Runs, Listener and Artist pages, under "Recommendations" in Airflow's menu."""
+"""The pages, under "Lists" in Airflow's menu."""
 
 import re
 from functools import cache
@@ -38,11 +38,16 @@ def _connection(name: str) -> Any:
 def pages() -> ASGIApp:
     from airflow.api_fastapi.core_api.security import requires_authenticated
     from fastapi import Depends, FastAPI
+    from fastapi.exceptions import RequestValidationError
+    from starlette.exceptions import HTTPException
 
     from mcta_tasks.web.pages import NO_TELEMETRY, page_routes
+    from mcta_tasks.web.rendering import bad_request, refused
 
     # The login covers only routes, so there is no OpenAPI document and no static folder.
     app = FastAPI(dependencies=[Depends(requires_authenticated())], openapi_url=None, telemetry=NO_TELEMETRY)
+    app.exception_handler(HTTPException)(refused)
+    app.exception_handler(RequestValidationError)(bad_request)
     app.include_router(page_routes(current_settings, current_s3_options))
     return app
 
@@ -78,7 +83,7 @@ class Recommendations(AirflowPlugin):
     fastapi_root_middlewares = [{"name": "mcta_unlogged", "middleware": Unlogged}]
     external_views = [
         {
-            "name": "Recommendations",
+            "name": "Lists",  # the menu cuts off a longer word
             "href": "mcta/",
             "url_route": "mcta",
             "destination": "nav",

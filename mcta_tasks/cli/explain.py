@@ -33,22 +33,31 @@ def explain(
     if as_json:
         print_json(found)
         return
-    _show_points(found["points"], f"Interest points of {user}, as of {found['as_of']}")
+    _show_points(found["points"], f"Tastes of {user}, as of {found['as_of']}")
     if track is not None:
         _show_track(found["track"])
 
 
 def _show_points(points: list[dict[str, Any]], title: str) -> None:
     if not points:
-        print("This listener has no interest point yet: no two of their tracks are similar enough.")
+        print("This listener has no taste yet: no two of their tracks are similar enough.")
         return
     rows = (
-        (p["name"], p["tracks"], f"{p['idle_days']:.0f}", f"{1 - p['kept']:.0%}", f"{p['strength']:.0%}")
+        (
+            p["name"],
+            p["tracks"],
+            f"{p['idle_days']:.0f}",
+            *(_percent(p[share]) for share in ("kept", "strength")),
+        )
         for p in points[:SHOWN_POINTS]
     )
-    print_table(["Point", "Tracks", "Idle days", "Faded by", "Strength"], rows, title)
+    print_table(["Taste", "Tracks", "Idle days", "Left", "Strength"], rows, title)
     if len(points) > SHOWN_POINTS:
-        print(f"{len(points) - SHOWN_POINTS} weaker points are not shown; --json has them all.\n")
+        print(f"{len(points) - SHOWN_POINTS} weaker tastes are not shown; --json has them all.\n")
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 else "<1%"
 
 
 def _show_track(track: dict[str, Any]) -> None:

@@ -1,11 +1,12 @@
-"""Judging a job's summary by its suites. A verdict is stored, so the same summary is judged only once."""
+"""Judging a job's summary by its suites."""
 
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from string import Template
 from typing import Any
 
 from mcta_tasks.engine.build import make
-from mcta_tasks.engine.run import Job, Run
+from mcta_tasks.engine.run import RUNS, Job, Run
 from mcta_tasks.engine.workers import aside
 from mcta_tasks.errors import GateFailed, MctaError
 from mcta_tasks.gates.figures import Figures, figures_of
@@ -16,6 +17,7 @@ from mcta_tasks.store.keys import key_of
 
 Verdict = dict[str, Any]
 """step, table, check, value, expected, advice, and the verdict: passed, warned, failed or waived."""
+VERDICTS, MOST_VERDICTS = f"{RUNS}/verdicts.json", 1000
 
 
 def build(run: Run, *steps: str) -> None:
@@ -33,24 +35,18 @@ def check(job: Job) -> list[Verdict]:
 
 
 def verdicts_of(job: Job) -> list[Verdict]:
-    return judge(job.run, job.step.name, job.folder, figures_of(job))
+    return judge(job.run, job.step.name, figures_of(job))
 
 
-def judge(run: Run, step: str, folder: str, summaries: Mapping[str, Figures]) -> list[Verdict]:
+def judge(run: Run, step: str, *given: Any) -> list[Verdict]:
     """`summaries` has the figures for each suite. A figure that is None cannot be told, and passes."""
+    summaries: Mapping[str, Figures] = given[-1]
     checks = [(name, check) for name in summaries for check in load_suite(run.settings, name)]
     for name, check in checks:
         if check["kwargs"]["column"] not in summaries[name]:
             known = ", ".join(summaries[name])
             raise MctaError(f"The suite {name} has no column {check['kwargs']['column']!r}. It has: {known}.")
-    numbers = {
-        name: {k: v for k, v in row.items() if not isinstance(v, str)} for name, row in summaries.items()
-    }
-    cases = [(check, numbers[name]) for name, check in checks]
-    stored = f"{folder}/verdict-{key_of(cases)}.json"
-    if not (verdict := read_json(run.store, stored)):
-        verdict = {"passes": aside(run.settings, validate, cases)}
-        run.store.write(stored, as_json(verdict))
+    passes = _passes(run, [(check, _read_by(check, summaries[name])) for name, check in checks])
     return [
         {
             "step": step,
@@ -61,8 +57,24 @@ def judge(run: Run, step: str, folder: str, summaries: Mapping[str, Figures]) ->
             "verdict": "passed" if passed else _consequence(check, run.waivers),
             "advice": Template(check["meta"]["advice"]).safe_substitute(summaries[name]),
         }
-        for (name, check), passed in zip(checks, verdict["passes"], strict=True)
+        for (name, check), passed in zip(checks, passes, strict=True)
     ]
+
+
+def _read_by(check: Check, figures: Figures) -> Figures:
+    named = json.dumps(check["kwargs"])  # a row condition may name more than the column
+    return {name: value for name, value in figures.items() if name in named and not isinstance(value, str)}
+
+
+def _passes(run: Run, cases: Sequence[tuple[Check, Figures]]) -> list[bool]:
+    """Verdicts are stored, since Great Expectations is slow to start and most figures are as yesterday."""
+    keys = [key_of(check["type"], check["kwargs"], figures) for check, figures in cases]
+    known = read_json(run.store, VERDICTS) or {}
+    if new := {key: case for key, case in zip(keys, cases, strict=True) if key not in known}:
+        known |= zip(new, aside(run.settings, validate, list(new.values())), strict=True)
+        latest = (read_json(run.store, VERDICTS) or {}) | known  # another task may have added its own
+        run.store.write(VERDICTS, as_json(dict(list(latest.items())[-MOST_VERDICTS:])))
+    return [known[key] for key in keys]
 
 
 def failures_in(verdicts: Iterable[Verdict]) -> str:
@@ -82,7 +94,7 @@ def _consequence(check: Check, waivers: Mapping[str, str]) -> str:
 
 def _expected(check: Check) -> str:
     words = {"min_value": "at least", "max_value": "at most"}
-    limits = [
-        f"{words.get(name, name)} {value}" for name, value in check["kwargs"].items() if name != "column"
-    ]
-    return " and ".join(limits) or check["type"]
+    limits = {name: value for name, value in check["kwargs"].items() if name != "column"}
+    if limits.keys() == words.keys() and limits["min_value"] == limits["max_value"]:
+        return f"exactly {limits['min_value']}"
+    return " and ".join(f"{words.get(name, name)} {value}" for name, value in limits.items()) or check["type"]

@@ -77,7 +77,7 @@ def _points(batch: Batch) -> list[dict[str, Any]]:
     """The tastes, or for the cascade alone its points, strongest first. `kept` is what fading has left."""
     if batch.settings.ranker.method == "cascade" and not batch.settings.lists.mixes:
         points, name = batch.points, names_of(batch.catalogue, batch.pairs.track[anchors(batch)])
-        size, age, log_score = np.diff(points.member_starts), points.idle, points.log_score
+        size, age, log_score = np.diff(points.member_starts), points.idle + batch.absence[0], points.log_score
         fade = fade_rate(batch.settings.cluster.decay, points.share)
     else:
         name, (size, _, age, fade) = mixes.names(batch), fading(batch).values()

@@ -14,11 +14,13 @@ from mcta_tasks.gates.figures import Figures
 from mcta_tasks.gates.last_day import FEWEST_USUAL_DAYS, USUAL_DAYS
 from mcta_tasks.tables import Event
 
+# Impressions are no listening, and are not among a run's events.
+KINDS = [kind for kind in Event if kind != Event.impression]
 TRAITS = {
     "strangers": "unknown listeners took the place of the usual ones",
     "new_tracks": "the tracks had never been heard before",
     "copies": "events were copies of one another",
-    **{event.name: f"the events were of the kind `{event.name}`" for event in Event},
+    **{kind.name: f"the events were of the kind `{kind.name}`" for kind in KINDS},
 }
 # Among n listeners, chance can move a share by about this ÷ √n.
 CHANCE = 1.8
@@ -62,7 +64,7 @@ def _shares(events: pl.DataFrame, days: int) -> pl.DataFrame:
         return rows.join(dated.group_by(key).agg(first=ago.max()), on=key)
 
     by_listener = recent.group_by("ago", "user").agg(
-        *((event == kind.value).mean().alias(kind.name) for kind in Event),
+        *((event == kind.value).mean().alias(kind.name) for kind in KINDS),
         events=pl.len(),
         copies=1 - (pl.col("track").cast(pl.Int64) * len(Event) + event).n_unique() / pl.len(),
     )
@@ -70,7 +72,7 @@ def _shares(events: pl.DataFrame, days: int) -> pl.DataFrame:
         with_first_day(by_listener, "user")
         .group_by("ago")
         .agg(
-            pl.mean("copies", *Event.__members__),
+            pl.mean("copies", *(kind.name for kind in KINDS)),
             pl.sum("events"),
             listeners=pl.len(),
             strangers=(pl.col("first") == ago).mean(),

@@ -6,7 +6,7 @@ import polars as pl
 
 from mcta_tasks.engine.heard import read_heard
 from mcta_tasks.engine.parsed_files import scan_tracks
-from mcta_tasks.engine.run import RUNS, Run
+from mcta_tasks.engine.run import Run
 from mcta_tasks.gates.figures import Figures
 from mcta_tasks.gates.judge import Verdict, failures_in, judge
 from mcta_tasks.serving.database import Database, query
@@ -52,7 +52,7 @@ def settle_rights(db: Database, run: Run, described: dict[str, Any]) -> list[Ver
     verdicts = []
     if not current or (current.as_of, current.report.get("catalogue")) != (run.as_of, described["catalogue"]):
         figures = _figures(_known(db, current), described["catalogue"])
-        verdicts = judge(run, "publish", f"{RUNS}/{run.id}", {"tracks": figures})
+        verdicts = judge(run, "publish", {"tracks": figures})
     if run.tracks_file and not failures_in(verdicts):
         listed = scan_tracks(run.store, run.tracks_file).select("track_id", *RIGHTS)
         update_rights(

@@ -1,61 +1,45 @@
-"""The Runs, Listener and Artist pages. Their links are relative, so they work under any prefix."""
+"""The Runs, Listener, Artist and Track pages, and the evaluation reports."""
 
 from collections.abc import Callable
-from contextlib import closing, suppress
-from datetime import UTC, date, datetime
-from pathlib import Path
-from typing import Any
+from contextlib import suppress
+from datetime import date
+from functools import partial
 
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 from fastapi.telemetry import TelemetryConfig
-from jinja2 import Environment, FileSystemLoader
 
 from mcta_tasks.errors import MctaError
-from mcta_tasks.serving import history, neighbours, versions
+from mcta_tasks.serving import neighbours, search
 from mcta_tasks.serving.choosing import ANYONE, Item, items_of, picks_in
-from mcta_tasks.serving.database import Database, NothingPublished
 from mcta_tasks.serving.items import MAX_ITEMS
 from mcta_tasks.serving.reading import ListRequest, NotFound, Reader
 from mcta_tasks.serving.snapshot import Snapshot
 from mcta_tasks.settings import Settings
 from mcta_tasks.store import Place, open_place
-from mcta_tasks.web import pictures
+from mcta_tasks.web import pictures, rendering
 from mcta_tasks.web.parameters import Name, status_of
+from mcta_tasks.web.rendering import HEADERS, POLICY, Content, render
+from mcta_tasks.web.runs import reports_in, runs
 
 NO_TELEMETRY: TelemetryConfig = {"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
-POLICY = (
-    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; frame-ancestors 'self'"
-)
-HEADERS = {"Content-Security-Policy": POLICY, "Cache-Control": "no-store", "Referrer-Policy": "no-referrer"}
-TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True, trim_blocks=True
-)
-Content = dict[str, Any]
+MOST_MATCHES = 50
+# A report is also opened as a file, where there is no page to go back to.
+WAY_BACK = b'<main><p><a href="./">&larr; Back to Runs</a></p>'
 
 
 def page_routes(
     load_settings: Callable[[], Settings], s3_options: Callable[[], dict[str, str]] = dict
 ) -> APIRouter:
     routes = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
+    page = partial(rendering.page, load_settings)
 
     def store() -> Place:
         return open_place(load_settings().store_url, **s3_options())
 
-    def page(name: str, asked: str, content: Callable[[Reader], Content]) -> HTMLResponse:
-        values, status = {"page": name, "asked": asked}, 200
-        try:
-            with closing(Reader(Database(load_settings().database_url))) as reader:
-                values |= content(reader)
-        except NothingPublished:
-            name = "empty"
-        except MctaError as error:
-            name, status, values["problem"] = "problem", status_of(error), str(error)
-        return HTMLResponse(TEMPLATES.get_template(f"{name}.html").render(values), status, HEADERS)
-
     @routes.get("/")
-    def runs(version: int | None = None, stopped: date | None = None) -> HTMLResponse:
-        return page("runs", "", lambda reader: _runs(store, reader.db, version, stopped))
+    def home(version: int | None = None, stopped: date | None = None) -> HTMLResponse:
+        return page("runs", "", lambda reader: runs(store, reader.db, version, stopped))
 
     @routes.get("/listener")
     def listener(user: Name = "") -> HTMLResponse:
@@ -65,44 +49,23 @@ def page_routes(
     def artist(name: Name = "") -> HTMLResponse:
         return page("artist", name, lambda reader: _artist(reader.snapshot(), name))
 
+    @routes.get("/track")
+    def track(find: Name = "") -> HTMLResponse:
+        return page("track", find, lambda reader: _track(reader.snapshot(), find))
+
     @routes.get("/report")
     def report(name: Name) -> HTMLResponse:
         try:
-            if name not in _report_names(store()):
+            if name not in [report.name for report in reports_in(store())]:
                 raise NotFound(f"There is no report {name!r}. Make one with: mcta evaluate LOGS")
-            html = store().read(f"reports/{name}")
+            html = store().read(f"reports/{name}").replace(b"<main>", WAY_BACK, 1)
         except MctaError as error:
-            problem = TEMPLATES.get_template("problem.html").render(page="runs", problem=str(error))
-            return HTMLResponse(problem, status_of(error), HEADERS)
-        return HTMLResponse(html, headers=HEADERS | {"Content-Security-Policy": f"{POLICY}; sandbox"})
+            return render("problem", {"page": "runs", "problem": str(error)}, status_of(error))
+        # With no origin of its own, the link back would lose Airflow's login. No script runs either way.
+        sandboxed = {"Content-Security-Policy": f"{POLICY}; sandbox allow-same-origin"}
+        return HTMLResponse(html, headers=HEADERS | sandboxed)
 
     return routes
-
-
-def _runs(store: Callable[[], Place], db: Database, number: int | None, stopped: date | None) -> Content:
-    found, failures = versions.list_versions(db), history.list_failures(db)
-    current = next((version for version in found if version.current), None)
-    asked: list[Any] = [v for v in found if v.number == number] + [f for f in failures if f.as_of == stopped]
-    if (number or stopped) and not asked:
-        raise NotFound("That run is not here. It may have been pruned, or made good by a later one.")
-    reports = None
-    with suppress(MctaError, OSError):  # the store being down must not hide the runs
-        reports = _report_names(store())
-    return {
-        "versions": found,
-        "failures": failures,
-        "served": current,
-        "shown": next(filter(None, [*asked, current, *found, *failures]), None),
-        "on_hold": versions.is_on_hold(db),
-        "charts": pictures.quality_charts(history.quality_series(db)),
-        "reports": reports,
-        "today": datetime.now(UTC).date(),
-    }
-
-
-def _report_names(store: Place) -> list[str]:
-    files = sorted(store.files("reports"), key=lambda file: -file.modified)
-    return [file.name.removeprefix("reports/") for file in files if file.name.endswith(".html")]
 
 
 def _listener(reader: Reader, user: str) -> Content:
@@ -124,7 +87,27 @@ def _artist(served: Snapshot, name: str) -> Content:
     if not name:
         trending = dict.fromkeys(item["artist"] for item in _trending(served) if item["artist"])
         return {"served": served, "suggestions": list(trending)[:8]}
-    try:
-        return {"served": served, "found": neighbours.nearest_artists(served, name, 20)}
-    except neighbours.UnknownArtist as unknown:
-        return {"served": served, "suggestions": unknown.suggestions}
+    if not (matches := search.artists_like(served, name, 8)):
+        return {"served": served}
+    artist, *others = matches
+    content = {
+        "served": served,
+        "artist": artist,
+        "suggestions": others,
+        "own": search.tracks_by(served, artist),
+    }
+    with suppress(NotFound):
+        if (found := neighbours.nearest_artists(served, artist, 20)).artist == artist:
+            content["nearest"] = found.items
+    return content
+
+
+def _track(served: Snapshot, text: str) -> Content:
+    blocked = search.blocked_tracks(served)
+    content = {"served": served, "blocked": blocked, "blocked_ids": {track.track_id for track in blocked}}
+    if not (track := served.find(text)):
+        matches = search.tracks_like(served, text, MOST_MATCHES) if text else []
+        return content | {"matches": matches, "most": MOST_MATCHES}
+    similar = [] if track.withheld else neighbours.nearest_tracks(served, text, 20)
+    others = [version for version in served.versions[track.song] if version.code != track.code]
+    return content | {"track": track, "similar": similar, "others": others}

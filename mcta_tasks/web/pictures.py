@@ -9,11 +9,12 @@ from mcta_tasks.serving.history import Quality
 from mcta_tasks.serving.reading import Taste
 
 MOST_DAYS_AHEAD = 180
+SERVED = "Served lists"
 
 
 @dataclass
 class Ridge:
-    """A taste, from the days when it was played until some time after the listener's last play."""
+    """A taste, from the days when it was played until some time after the as-of date."""
 
     points: str
     left: float
@@ -36,7 +37,7 @@ class Chart:
     last: date
     top: float
     lines: dict[str, tuple[str, float]]
-    """Each model's points and latest value."""
+    """Each line's points and latest value."""
 
 
 def taste_timeline(tastes: Sequence[Taste]) -> Timeline:
@@ -74,7 +75,8 @@ def _chart(task: str, rows: list[Quality]) -> Chart:
         curve = [
             ((row.as_of - first) / (last - first) if last > first else 0.5, row.ndcg / top) for row in own
         ]
-        lines[model] = _points([curve[0], *curve]), own[-1].ndcg  # the repeat makes a lone point show
+        name = SERVED if model == "mcta" else model
+        lines[name] = _points([curve[0], *curve]), own[-1].ndcg  # the repeat makes a lone point show
     return Chart(task, first, last, top, lines)
 
 

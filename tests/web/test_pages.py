@@ -1,18 +1,27 @@
+import html
+import shlex
 from datetime import date
 
 import pytest
+from fastapi.testclient import TestClient
+from hypothesis import given
+from hypothesis import strategies as st
 
 from mcta_tasks.serving import history
 from mcta_tasks.serving.reading import Taste
+from mcta_tasks.serving.search import closest, words_of
 from mcta_tasks.serving.staging import stage
-from mcta_tasks.serving.versions import hold_back
+from mcta_tasks.serving.takedowns import block
+from mcta_tasks.serving.versions import hold_back, promote
 from mcta_tasks.store import open_place
 from mcta_tasks.web.pictures import taste_timeline
-from tests.serving.contents import ODD_ID, REPORT, contents, publish
+from mcta_tasks.web.rendering import TEMPLATES
+from mcta_tasks.web.server import create_app
+from tests.serving.contents import GATE, ODD_ID, REPORT, contents, publish
 
 
 def test_before_any_run_every_page_says_what_to_do(client):
-    for path in ("/", "/listener?user=7", "/artist?name=abba"):
+    for path in ("/", "/listener?user=7", "/artist?name=abba", "/track"):
         response = client.get(path)
         assert response.is_success and "mcta run logs/" in response.text
 
@@ -26,7 +35,7 @@ def test_runs_shows_steps_gates_quality_holds_and_failures(db, client):
     page = client.get("/").text
     for shown in (
         "current",
-        "12,345",
+        "12,345 tracks",
         "2.5 s",
         "0.4321",
         "Look at &lt;logs&gt;",
@@ -39,6 +48,17 @@ def test_runs_shows_steps_gates_quality_holds_and_failures(db, client):
     assert client.get("/?version=9").status_code == 404
     publish(db, 3)
     assert "thin" not in client.get("/").text
+
+
+def test_the_summary_hides_no_check_that_was_waived_overridden_or_not_run(db, client):
+    kinds = [("passed", 1), ("passed", None), ("waived", 2), ("failed", 3)]
+    gates = [GATE | {"verdict": verdict, "value": value, "check": verdict} for verdict, value in kinds]
+    hold_back(db, stage(db, contents(1, report=REPORT | {"gates": gates})), "It failed.")
+    assert "1 of 3 checks passed: 1 failed, 1 waived, 1 more had too little data" in client.get("/").text
+    promote(db)
+    page = client.get("/").text
+    assert "1 of 3<small>1 overridden, 1 waived, 1 more had too little data" in page
+    assert "failed <code>waived</code>" in page and "promoted all the same" in page
 
 
 def test_a_listeners_page_has_tastes_lists_and_reasons_as_text(db, client):
@@ -62,17 +82,87 @@ def test_an_artists_page_has_neighbours_or_suggestions(db, client):
     publish(db)
     page = client.get("/artist?name=abba").text
     assert page.index("Björk") < page.index("AC/DC") < page.index("Title 4")
-    assert 'href="artist?name=ABBA"' in client.get("/artist?name=aba").text
+    assert "</small>ABBA" in client.get("/artist?name=aba").text
+    alone = client.get("/artist?name=bjork").text
+    assert "</small>Björk" in alone and "Too few listeners" in alone and 'href="track?find=t2"' in alone
+    assert "No artist" in client.get("/artist?name=zzz").text
 
 
-def test_only_reports_are_served_from_the_store(settings, client):
-    store = open_place(settings.store_url)
-    store.write("reports/one.html", b"<p>Scores</p>")
+KNOWN = [
+    "The Beatles",
+    "David Bowie",
+    "The Who",
+    "The Cure",
+    "R.E.M.",
+    "Remy Zero",
+    "The Guess Who",
+    "Cursive",
+]
+KNOWN += [
+    "Beatless",
+    "Sigur Rós",
+    "Simon & Garfunkel",
+    "!!!",
+    "The The",
+    "Jay-Z",
+    "周杰倫",
+    "Queen & David Bowie",
+]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    {
+        "cure": "The Cure",
+        "bowie": "David Bowie",
+        "REM": "R.E.M.",
+        "who": "The Who",
+        "beetles": "The Beatles",
+        "sigur ros": "Sigur Rós",
+        "simon and garf": "Simon & Garfunkel",
+        "jayz": "Jay-Z",
+        "the": "The The",
+    }.items(),
+)
+def test_an_artist_is_found_by_what_people_call_them(typed, meant):
+    assert closest(typed, KNOWN, 3)[0] == meant
+
+
+@given(st.lists(st.text(min_size=1).filter(words_of), min_size=1, max_size=8, unique=True))
+def test_any_name_finds_itself_first(names):
+    assert all(closest(name, names, 3)[0] == name for name in names)
+
+
+def test_a_track_is_found_by_its_words_and_shows_its_id_its_neighbours_and_its_block(db, client):
+    publish(db)
+    found = client.get("/track", params={"find": "bjork title 2"}).text
+    assert found.index("find=t20") < found.index("find=t200") and 'find=t21"' not in found
+    page = client.get("/track?find=t1").text
+    assert "&lt;b&gt;x" in page and "mcta block t1<" in page and page.index("=1+1") < page.index("Title 40")
+    block(db, ["t1", "-$(not heard)"])
+    assert "mcta unblock t1<" in client.get("/track?find=t1").text
+    blocked = client.get("/track").text
+    assert "2 tracks" in blocked and "&lt;b&gt;x" in blocked and "-$(not heard)" in blocked
+    assert "No track" in client.get("/track?find=zzz").text
+
+
+def test_an_id_in_a_command_stays_one_argument():
+    command = TEMPLATES.from_string("{{ id | argument }}").render(id="-a; $(b) 'c")
+    assert shlex.split(html.unescape(command)) == ["--", "-a; $(b) 'c"]
+
+
+def test_reports_are_listed_by_time_and_models_and_nothing_else_is_served(settings, place_url):
+    store, name = open_place(place_url), "evaluation-2025-03-01-default.als-0123abcd.html"
+    store.write(f"reports/{name}", b"<main>Scores")
     store.write("other.html", b"private")
-    assert 'href="report?name=one.html"' in client.get("/").text
-    report = client.get("/report?name=one.html")
-    assert report.text == "<p>Scores</p>" and "sandbox" in report.headers["Content-Security-Policy"]
-    assert client.get("/report?name=../other.html").status_code == 404
+    with TestClient(
+        create_app(settings.changed({"store.url": place_url})), base_url="http://127.0.0.1"
+    ) as client:
+        listed, report = client.get("/").text, client.get("/report", params={"name": name})
+        assert client.get("/report?name=../other.html").status_code == 404
+    assert f'href="report?name={name}"' in listed and "Served lists, als · as of 2025-03-01" in listed
+    assert report.text.endswith("Scores") and 'href="./"' in report.text
+    assert "sandbox" in report.headers["Content-Security-Policy"]
 
 
 def test_a_taste_is_drawn_fading_as_in_the_published_table():

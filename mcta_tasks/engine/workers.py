@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 from mcta_tasks.engine.progress import counted
@@ -108,6 +109,7 @@ def _submit(
             pool = loky.ProcessPoolExecutor(wanted[0], env=wanted[1], initializer=_follow, initargs=start)
             _pools[purpose] = pool, wanted
         # Workers start here, and inherit the mask: Ctrl-C is for the parent, even during their imports.
+        resource_tracker.ensure_running()  # as it starts, it clears the mask
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             return [_pools[purpose][0].submit(work, *call) for call in calls]

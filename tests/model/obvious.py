@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 
@@ -119,3 +120,65 @@ def recommended(points, merged, vectors):
                 score = log_score + math.log(cosine(own, nearest) * quality[track])
                 best[track] = max(score, best.get(track, -math.inf))
     return best
+
+
+def sequence_of(plays):
+    """From one listener's (age, track), oldest first: each track's SEQUENCE, and their MANNER."""
+    track, day = [t for _, t in plays[::-1]], [(age - 1) // 86_400 for age, _ in plays[::-1]]
+    visit, count = [sorted(set(day)).index(d) for d in day], len(plays)
+    ago = {t: [n for n in range(count) if track[n] == t] for t in set(track)}
+    visits = {t: sorted({visit[n] for n in ago[t]}) for t in ago}
+
+    def lately(t, half_life):
+        return sum(0.5 ** (n / half_life) for n in ago[t])
+
+    def likeness(n):
+        same = next((k for k in range(4) if n + k >= count or track[n + k] != track[k]), 4)
+        return max(0, 2 * same - 1) * 0.5 ** (n / 1600)
+
+    def pull(n):
+        latest = sum(0.5 ** (k / 3) for k in ago[track[n]] if k < 20)
+        return (n >= 20) * latest / (1 + lately(track[n], 1600)) * 0.5 ** (n / 1600)
+
+    def trail(t, left, fading):
+        return sum(left(k) * fading ** (k - n - 1) for n in ago[t] for k in range(n + 1, count))
+
+    found = {
+        t: {
+            **{f"lately_{n}": lately(t, n) for n in (25, 100, 1600)},
+            **{f"visits_{n}": sum(0.5 ** (v / n) for v in visits[t]) for n in (3, 10)},
+            "share_20": sum(0.5 ** (visit[n] / 20) / visit.count(visit[n]) for n in ago[t]),
+            "plays_since": ago[t][0],
+            "visits_since": visits[t][0],
+            "after_last": trail(t, likeness, 0.85) / (0.5 + sum(map(likeness, range(1, count)))),
+            "after_latest": trail(t, pull, 0.8),
+        }
+        for t in ago
+    }
+
+    def share(cases):
+        return sum(0.5 ** (v / 10) * holds for v, holds in cases) / (
+            1e-9 + sum(0.5 ** (v / 10) for v, _ in cases)
+        )
+
+    gaps = [(v, before - v) for own in visits.values() for v, before in pairwise([*own, math.inf])]
+    replays = [(n, k) for own in ago.values() for n, k in pairwise(own) if k + 1 < count]
+    return found, {
+        "returning": share([(v, gap == 1) for v, gap in gaps]),
+        "returning_later": share([(v, 1 < gap < 8) for v, gap in gaps]),
+        "in_order": share([(visit[n], track[n + 1] == track[k + 1]) for n, k in replays]),
+    }
+
+
+def tastes_of(weights, month, vectors, threshold):
+    """From a listener's weight and month's plays for each act: the anchors, and each act's taste."""
+
+    def taste(act):
+        cosines = [2 if act == anchor else float(vectors[act] @ vectors[anchor]) for anchor in anchors]
+        return cosines.index(max(cosines)) if max(cosines, default=0) > threshold else -1
+
+    anchors, leader = [], max(month, key=month.get) if any(month.values()) else None
+    for act in sorted(weights, key=weights.get, reverse=True):
+        if taste(act) < 0 and (len(anchors) < 8 or act == leader):
+            anchors.append(act)
+    return anchors, {act: taste(act) for act in weights}

@@ -12,8 +12,10 @@ from mcta_tasks.model.arrays import Ragged, owners_of, starts_of, unit
 from mcta_tasks.model.history import HISTORY, history_of
 from mcta_tasks.model.popularity import PARTS, tally
 from mcta_tasks.model.scores import DAY, HOUR, PLAY, SKIP, track_scores
+from mcta_tasks.model.sequence import MANNER, SEQUENCE, sequences_of
 from mcta_tasks.model.standing import days_of, standing_needed
 from mcta_tasks.settings.model import Embedding, Score
+from tests.model.obvious import sequence_of
 
 
 def listening(*listeners):
@@ -76,17 +78,43 @@ def test_neighbours_equal_the_obvious_ones(seed):
         recency = 0.5 ** (age[a] / (365 * DAY))
         latest[track[a], user[a]] = recency
         for b in range(len(track)):
-            if user[a] == user[b] and track[a] != track[b] and abs(a - b) <= 6:
-                weight = recency * (1 - abs(a - b) / 12) * abs(a - b) ** -0.3 * (0.6 if b < a else 1)
+            if user[a] == user[b] and track[a] != track[b] and abs(a - b) <= 10:
+                weight = recency * (1 - abs(a - b) / 20) * abs(a - b) ** -0.3 * (0.6 if b < a else 1)
                 weight *= 0.4 if abs(age[a] - age[b]) > 2 * HOUR else 1
                 closest[track[a], track[b], user[a]] = max(weight, closest[track[a], track[b], user[a]])
     expected = defaultdict(float)
     for (i, j, _), weight in closest.items():
         expected[i, j] += weight / (2 + sum(recency for (m, _), recency in latest.items() if m == i))
 
-    found = together.played_together(starts, track, age.astype(np.int32), 20)
+    found = together.played_together(starts, track, age.astype(np.int32), np.zeros(20))
     pairs = zip(owners_of(found.starts), found.track, strict=True)
     assert dict(zip(pairs, found.weight, strict=True)) == pytest.approx(expected, rel=1e-4)
+
+
+def links_of(*rows):
+    """A dict of neighbours' weights for each track."""
+    track = np.array([j for row in rows for j in row], np.int32)
+    weight = np.array([w for row in rows for w in row.values()], np.float32)
+    return together.Neighbours(starts_of([len(row) for row in rows]), track, weight)
+
+
+def test_mondays_neighbours_take_todays_numbers_and_newer_tracks_by_weight():
+    today = together.renumbered(links_of({1: 4, 2: 3}, {0: 2}, {0: 1}), np.array([2, -1, 0], np.int32), 3)
+    found = together.joined(today, links_of({}, {2: 6}, {1: 5}))
+    assert [a.tolist() for a in found] == [a.tolist() for a in links_of({2: 1}, {2: 6}, {1: 5, 0: 3})]
+
+
+@given(st.lists(st.lists(st.tuples(st.integers(1, 12 * DAY), st.integers(0, 2)), min_size=1), min_size=1))
+def test_the_order_of_plays_is_summed_up_as_the_obvious_version_does(listeners):
+    listeners = [[(age, track, PLAY) for age, track in sorted(rows, reverse=True)] for rows in listeners]
+    pairs, events = listening(*listeners)
+    sequences, manners = sequences_of(pairs.starts, events)
+    for user, rows in enumerate(listeners):
+        expected, manner = sequence_of([(age, track) for age, track, _ in rows])
+        assert dict(zip(MANNER, manners[user], strict=True)) == pytest.approx(manner, abs=1e-4)
+        for row in range(*pairs.starts[user : user + 2]):
+            found = dict(zip(SEQUENCE, sequences[row], strict=True))
+            assert found == pytest.approx(expected[pairs.track[row]], rel=1e-3, abs=1e-6)
 
 
 def test_sessions_end_at_a_pause_a_listener_and_a_length_that_gensim_reads_whole():

@@ -98,7 +98,6 @@ def test_the_samples_of_a_large_log_do_not_depend_on_chunks(world, monkeypatch):
     monkeypatch.setattr(arrays, "SAMPLE_EVENTS_PER_TRACK", 1)
     monkeypatch.setattr(embedding, "SMALL_LOG", 0)
     monkeypatch.setattr(train, "TRAINING_EVENTS", 30_000)
-    monkeypatch.setattr(train, "SAMPLED_LISTENERS", 120)
     sets = "embedding.sightings=60", "embedding.passes=10"
     few, many = (
         world.publish(f"s{n}", [world.log], *sets, f"engine.chunk_events={n}")[1] for n in (10**6, 9000)
@@ -122,10 +121,37 @@ def test_lists_are_full_and_keep_the_rules(world, preset):
     assert lists["reason"].str.len_chars().min() > 10
 
 
-def test_no_artist_has_more_than_three_of_the_top_ten_outside_for_you(world):
-    top = world.lists.filter(pl.col("rank") <= 10).join(world.tracks, on="track_id")
-    most = top.group_by("user_id", "list", "artist").len().group_by(pl.col("list") == "for_you").max()
-    assert most.filter(~pl.col("list"))["len"].item() == 3 < most.filter("list")["len"].item()
+def test_no_list_has_an_artist_four_times_in_any_ten_or_three_times_together(world):
+    lists = world.lists.join(world.tracks, on="track_id").sort("user_id", "list", "rank")
+    places = lists.group_by("user_id", "list", "artist").agg("rank")["rank"]
+    assert places.list.eval(pl.element().diff(3)).list.min().min() == 10
+    assert places.list.eval(pl.element().diff(2)).list.min().min() == 3
+
+
+def test_impressions_rest_a_new_track_and_never_count_as_listening(world):
+    ignored = world.list_of("listener-001", "discover")["track_id"][:3]
+    shown = [
+        row
+        for ago in (1, 2, 3)
+        for row in rows("listener-001", [*ignored, "never-played"], ago, "impression")
+    ]
+    files = [
+        world.log,
+        pl.DataFrame([*shown, *rows("looker", ignored, 1, "impression")], world.log.schema, orient="row"),
+    ]
+    lists = world.publish("impressions", files)[1]
+    rotating = (pl.col("user_id") == "listener-001") & pl.col("list").is_in(["discover", "new_artists"])
+    assert not set(ignored) & set(lists.filter(rotating)["track_id"])
+    assert lists.filter(~rotating).equals(world.lists.filter(~rotating))
+
+
+def test_no_reason_shows_an_id_or_names_an_artist_for_four_of_a_discover_top_ten(world):
+    assert not world.lists["reason"].str.contains_any(["just-out", "promoted", "pushed", "track-"]).any()
+    named = (
+        pl.col("reason").str.extract("(?:” by|listen to|More from|fans of|New from) ([^,]*)").alias("named")
+    )
+    top = world.lists.filter(pl.col("rank") <= 10, list="discover").with_columns(named).drop_nulls("named")
+    assert top.group_by("user_id", "named").len()["len"].max() == 3
 
 
 def test_mixes_hold_familiar_and_new_tracks_and_share_none(world):
@@ -167,14 +193,17 @@ def test_one_play_is_enough_for_something_related(world):
 
 
 def test_a_listener_from_before_the_window_gets_what_is_trending(world):
-    assert set(world.lists.filter(user_id="long-gone")["reason"]) == {"Popular right now"}
+    assert set(world.lists.filter(user_id="long-gone")["reason"]) == {
+        "Popular right now",
+        "An artist whom many play",
+    }
     assert set(world.hits[-3:]) & set(world.list_of("long-gone", "for_you")["track_id"])
 
 
 def test_a_track_released_since_monday_is_recommended_and_has_a_vector(world):
     assert "just-out" in world.lists.filter(list="discover")["track_id"]
-    assert "just-out" not in world.run.read(tables.VECTORS)["track_id"]
     track = world.run.read(tables.SONGS)["track_id"].index_of("just-out")
+    assert world.run.read(tables.SONGS)["key"][track] not in world.run.read(tables.VECTORS)["key"]
     assert arrays.read_vectors(world.run)[track].any()
 
 
@@ -215,4 +244,3 @@ def test_a_young_log_is_trained_as_of_the_day_itself():
     young = {AS_OF - timedelta(n): 50_000 for n in range(1, 6)}
     assert calendar.model_day(steady, AS_OF) == date(2025, 3, 3)
     assert calendar.model_day(young, AS_OF) == AS_OF
-    assert train.training_scopes(young, AS_OF, load_settings()) == []

@@ -4,9 +4,11 @@ import math
 from collections import Counter, defaultdict
 from itertools import islice
 
+import numpy as np
+
 from mcta_tasks.model.history import HISTORY
 from mcta_tasks.model.scores import DISLIKED, DOWNLOADED, IN_WINDOW, LIKED, REJECTED
-from mcta_tasks.ranking.sources.cascade import reach
+from mcta_tasks.model.sequence import MANNER, SEQUENCE
 
 
 def top(worth, most):
@@ -19,10 +21,12 @@ class Listener:
         rows = range(*batch.pairs.starts[user : user + 2])
         self.own = {
             batch.pairs.track[row]: dict(zip(HISTORY, batch.history[row].tolist(), strict=True))
+            | dict(zip(SEQUENCE, batch.sequences[0][row].tolist(), strict=True))
             | {
                 "score": batch.pairs.score[row],
                 "marks": batch.pairs.marks[row],
                 "idle": batch.pairs.idle[row],
+                "taste": batch.taste_of[row],
             }
             for row in rows
         }
@@ -31,7 +35,7 @@ class Listener:
         self.extra = min(max(0, len(self.own) - 80) // 8, 150)
         self.views = self._views()
         self.seeds = top(
-            {t: v["overall"] + 0.2 * v["habit"] for t, v in self.views.items()}, 30 + 3 * self.extra
+            {t: v["overall"] + 0.2 * v["habit"] for t, v in self.views.items()}, 30 + 2 * self.extra
         )
         trends = {
             t: row["trend"] for t, row in enumerate(self.chart) if row["trend"] > 0 and row["available"]
@@ -39,8 +43,7 @@ class Listener:
         latest = max(row["latest"] for row in self.chart)
         self.trending = [t for t in top(trends, None) if self.chart[t]["latest"] >= latest - 14]
         self.popular = list(dict.fromkeys(self.trending + top(trends, None)))
-        reached = reach(batch, 20)
-        self.reached = reached.track[slice(*reached.starts[user : user + 2])].tolist()
+        self.factors = batch.knowledge.track_factors
 
     def _views(self):
         def faded(days, half_life):
@@ -59,20 +62,31 @@ class Listener:
                 "found_90": finished * faded(found, 90),
                 "played_14": finished * faded(pair["last_age"], 14),
                 "habit": finished * math.sqrt(pair["days_90"]),
-                "tail": pair["tail"],
+                **{f"last_{n}": max(0.5 ** (pair["plays_since"] / n), 1e-15) for n in (2, 10)},
             }
         sums = sum(map(Counter, views.values()), Counter())
         for track, view in views.items():
             view = {name: value / (sums[name] or 1) for name, value in view.items()}
-            overall = (
-                0.5 * view["found_20"] + 0.1 * view["found_3"] + 0.2 * (view["found_90"] + view["played_14"])
-            )
-            views[track] = view | {"overall": overall, "tracks": 1}
+            shares = zip(view.values(), (0.12, 0.35, 0.15, 0.15, 0, 0.03, 0.2), strict=True)
+            views[track] = view | {"overall": sum(value * share for value, share in shares)}
         return views
 
     def neighbours(self, track):
         links = self.batch.knowledge.neighbours
         return [(links.track[i], float(links.weight[i])) for i in range(*links.starts[track : track + 2])]
+
+    def alike(self, plays):
+        """Each track's cosine to the listener's factors, from their `plays` of each track."""
+        total, (row, direction, inward, _) = np.zeros(32), self.factors
+        for track, count in plays.items():
+            total += math.log1p(count * (count > 1e-3)) ** 0.5 * inward[row[track]] * direction[row[track]]
+        return direction[row] @ total / (np.linalg.norm(total) or 1)
+
+    def likely(self):
+        alike = self.alike({track: self.own[track]["days_30"] for track in self.liked})
+        return alike, np.maximum(alike, 0) * self.factors.outward[
+            self.factors.row
+        ] / self.factors.outward.max()
 
     def passed_on(self, view):
         total = defaultdict(float)
@@ -98,17 +112,20 @@ class Listener:
             self.affinity("habit"),
         )
         history = {
-            t: self.own[t]["days_30"] + self.own[t]["plays_14"]
-            for t in self.liked
-            if self.chart[t]["available"]
+            t: p["days_30"] / 4 + p["lately_100"] + p["visits_3"] + 3 * (p["after_last"] + p["after_latest"])
+            for t, p in self.own.items()
+            if self.chart[t]["available"] and t in self.liked
         }
-        together = self.passed_on("overall")
+        together, likely = self.passed_on("overall"), self.likely()[1]
+        in_season = np.flatnonzero(self.batch.catalogue.in_season & (likely > 0))
         artists = top({artist: overall[artist] + habit[artist] for artist in overall}, 3 + self.extra // 10)
         return {
             "history": top(history, length),
             "releases": [],
             "together": top({track: together[track] for track in self.new(together)}, length),
-            "cascade": self.new(self.reached)[:10],
+            "cascade": [],
+            "new_artists": [],
+            "factors": top({track: likely[track] for track in self.new(in_season)}, 12),
             "artists": [
                 t
                 for a in artists
@@ -122,9 +139,10 @@ class Listener:
             list(self.own.values()),
             {view: self.passed_on(view) for view in (*next(iter(self.views.values()), {}),)},
         )
-        affinity = {view: self.affinity(view) for view in ("found_20", "played_14", "habit", "tracks")}
+        affinity = {view: self.affinity(view) for view in ("found_20", "played_14", "habit", "last_10")}
+        (alike, likely), lately = self.likely(), self.alike({t: p["lately_25"] for t, p in self.own.items()})
         library = sum(pair["days"] > 0 for pair in pairs)
-        habits = {
+        habits = dict(zip(MANNER, self.batch.sequences[1][self.user], strict=True)) | {
             "library": library,
             "activity": sum(pair["plays_14"] for pair in pairs),
             "absence": min(pair["last_age"] for pair in pairs),
@@ -142,8 +160,6 @@ class Listener:
             near = [(self.own[other], weight / whole) for other, weight in closest if other in self.liked]
             found = habits | {
                 **{f"together_{view}": total[track] for view, total in together.items()},
-                **{f"artist_{view}": total[row["artist"]] for view, total in affinity.items()},
-                "cascade": 10 / (10 + self.reached.index(track)) if track in self.reached else 0,
                 **{name: row[name] / usual for name, usual in tops.items()},
                 "momentum": row["trend"] / (row["listeners"] + 2),
                 "freshness": row["newcomers"] / (row["listeners"] + 2),
@@ -156,9 +172,15 @@ class Listener:
                 "around_days": sum(share * pair["days"] for pair, share in near),
             }
             if not (pair := self.own.get(track)):
-                found["release"] = 0
+                found |= {f"artist_{view}": total[row["artist"]] for view, total in affinity.items()}
+                found |= {
+                    "alike": alike[track],
+                    "alike_lately": lately[track],
+                    "likely": likely[track],
+                    "release": 0,
+                }
             else:
-                found |= {name: pair[name] for name in HISTORY} | {
+                found |= {name: pair[name] for name in (*HISTORY, *SEQUENCE)} | {
                     "saved": pair["marks"] & (LIKED | DOWNLOADED)
                 }
             yield found
@@ -181,11 +203,25 @@ class Listener:
         return not (pair["marks"] & REJECTED or (pair["score"] == 0 and pair["skips_90"] > 0) or heard)
 
     def list_of(self, name, ranked):
+        """`ranked` has the listener's own track that led to each candidate, or None."""
         lists, artist = self.batch.settings.lists, [row["artist"] for row in self.chart]
         cap = lists.for_you_artist_cap if name == "for_you" else lists.artist_cap
         queue, picked = [t for t in dict.fromkeys([*ranked, *self.popular]) if self.may_hold(name, t)], []
 
+        leads = {track: lead for track, lead in ranked.items() if lead is not None}
+        tastes = {
+            track: self.own[lead]["taste"] for track, lead in leads.items() if self.own[lead]["taste"] >= 0
+        }
+        seeds = {track: artist[lead] or lead for track, lead in leads.items() if name == "discover"}
+        limits = [] if self.batch.settings.ranker.method == "cascade" else [(tastes, 9), (seeds, 7)]
+        limits = [(keys, most) for keys, most in limits if len(set(keys.values())) > 1]
+
         def fits(track):
+            if any(
+                track in keys and [*map(keys.get, picked[-9:])].count(keys[track]) >= most
+                for keys, most in limits
+            ):
+                return False
             last = [artist[t] for t in picked[-9:]]
             crowded = (
                 cap

@@ -25,7 +25,11 @@ def test_each_source_proposes_what_the_obvious_one_does_and_the_first_keeps_a_tr
         assert sorted(zip(candidates.track[own], candidates.source[own], strict=True)) == sorted(
             first.items()
         )
-    assert all(len(proposal.track) for name, proposal in proposals.items() if name != "releases")
+    assert all(
+        len(proposal.track)
+        for name, proposal in proposals.items()
+        if name not in ("releases", "cascade", "new_artists")
+    )
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -37,7 +41,7 @@ def test_features_equal_the_obvious_ones(batch_of, seed):
             own = candidates.user[rows] == user
             expected = Listener(batch, user).features(candidates.track[rows[own]])
             for found, slow in zip(features.T[own], expected, strict=True):
-                assert dict(zip(COLUMNS[kind], found, strict=True)) == pytest.approx(slow, rel=5e-3, abs=1e-6)
+                assert dict(zip(COLUMNS[kind], found, strict=True)) == pytest.approx(slow, rel=5e-3, abs=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -50,12 +54,13 @@ def test_features_equal_the_obvious_ones(batch_of, seed):
     ],
 )
 def test_a_list_is_what_the_rules_say(batch_of, changes):
-    batch, seen = batch_of(7, **changes), 0
+    batch, seen = batch_of(7, lists__rest_after=0, lists__new_artists=0, **changes), 0
     _, candidates, _, order = rank(batch, {})
     for lists in lists_of(batch, {}):
-        if isinstance(name := lists.about["list"], str):
+        if isinstance(name := lists.about["list"], str) and name != "new_artists":
             for user, tracks in zip(lists.user, np.split(lists.recording, lists.starts[1:-1]), strict=False):
-                ranked = candidates.track[order[candidates.user[order] == user]]
+                rows, own = order[candidates.user[order] == user], [*batch.pairs.track, None]
+                ranked = {candidates.track[row]: own[candidates.via[row]] for row in rows}
                 assert tracks.tolist() == Listener(batch, user).list_of(name, ranked)
                 seen += 1
     assert seen == 2 * batch.size

@@ -1,0 +1,101 @@
+"""What an editor would check: new artists, rotation and mixes."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mcta_tasks.model.arrays import starts_of
+from mcta_tasks.ranking.batch import Impressions
+from mcta_tasks.ranking.lists import lists_of
+from mcta_tasks.ranking.mixes import in_turn
+from mcta_tasks.ranking.reasons import too_often
+from mcta_tasks.ranking.splicing import in_places
+
+
+def made(batch):
+    """Tracks by list and listener."""
+    found = defaultdict(dict)
+    for lists in lists_of(batch, {}):
+        names = np.broadcast_to(lists.about["list"], len(lists.user))
+        for name, user, tracks in zip(
+            names, lists.user, np.split(lists.recording, lists.starts[1:]), strict=False
+        ):
+            found[name][user] = tracks.tolist()
+    return found
+
+
+def own_tracks(batch, user):
+    return batch.pairs.track[slice(*batch.pairs.starts[user : user + 2])]
+
+
+@pytest.mark.parametrize("share", [3, 6])
+def test_so_many_of_every_ten_in_discover_are_the_best_new_artists(batch_of, share):
+    batch = batch_of(1, artists=300, lists__new_artists=share)
+    lists, artist = made(batch), batch.catalogue.artist
+    for user, tracks in lists["new_artists"].items():
+        assert len(set(artist[tracks]) - {-1, *artist[own_tracks(batch, user)]}) == len(tracks) >= 5 * share
+        for ten in range(5):
+            assert set(tracks[ten * share : (ten + 1) * share]) <= set(
+                lists["discover"][user][ten * 10 : ten * 10 + 10]
+            )
+
+
+@pytest.mark.parametrize(("rest_after", "most"), [(3, 3), (0, 7)])
+def test_without_impressions_a_new_track_is_up_for_some_days_of_a_week(batch_of, rest_after, most):
+    week = [batch_of(2, artists=300, day=day, lists__rest_after=rest_after) for day in range(7)]
+    idle, lists = np.flatnonzero(week[0].absence > 3), [made(batch) for batch in week]
+    days = Counter((user, track) for day in lists for user in idle for track in day["discover"][user][:10])
+    assert max(days.values()) == most
+    assert all(day["for_you"] == lists[0]["for_you"] for day in lists)
+
+
+@pytest.mark.parametrize(("days", "stays"), [(2, True), (3, False)])
+def test_a_track_that_was_shown_on_three_days_rests_in_the_lists_of_new_music(batch_of, days, stays):
+    before, batch = made(batch_of(3, lists__rest_after=0)), batch_of(3)
+    shown = np.array([tracks[0] for tracks in before["discover"].values()], np.int32)
+    batch.impressions = Impressions(np.arange(batch.size + 1), shown, np.full(batch.size, days))
+    after = made(batch)
+    assert [track in after["discover"][user] for user, track in enumerate(shown)] == [stays] * batch.size
+    assert after["for_you"] == before["for_you"]
+
+
+def test_a_mix_keeps_its_id_and_name_while_its_tracks_turn_over(batch_of):
+    first, later = ([*lists_of(batch_of(4, day=day), {})][-1] for day in (0, 5))
+    is_first = [(mixes.about["list"] == "mix_1").to_numpy() for mixes in (first, later)]
+    for name in ("key", "name"):
+        assert list(np.array(first.about[name])[is_first[0]]) == list(
+            np.array(later.about[name])[is_first[1]]
+        )
+    assert len(set(first.about["key"])) == len(first.user) > 20
+    assert first.recording.tolist() != later.recording.tolist()
+
+
+@given(st.integers(0, 9), st.integers(0, 9), st.lists(st.booleans(), max_size=14))
+def test_splicing_equals_the_obvious_one(firsts, seconds, is_second):
+    queues, expected = [list(range(firsts)), list(range(firsts, firsts + seconds))], []
+    for place in is_second[: firsts + seconds]:
+        expected.append((queues[place] or queues[not place]).pop(0))
+    assert in_places(starts_of([firsts, seconds]), np.array(is_second, bool)).values.tolist() == expected
+
+
+@given(st.lists(st.booleans()))
+def test_familiar_and_new_tracks_take_turns(is_new):
+    rows = range(len(is_new))
+    expected = sorted(rows, key=lambda row: (is_new[:row].count(is_new[row]), is_new[row]))
+    assert (
+        in_turn(starts_of([len(rows)]), np.arange(len(rows)), -np.array(is_new, np.int32)).tolist()
+        == expected
+    )
+
+
+@given(st.lists(st.tuples(st.integers(-1, 1), st.booleans()), min_size=1, max_size=25))
+def test_an_artist_is_named_for_three_of_a_ten_and_first_for_their_own_tracks(rows):
+    artist, is_own = map(np.array, zip(*rows, strict=True))
+    named, expected = Counter(), {}
+    for row in sorted(range(len(rows)), key=lambda row: not is_own[row]):
+        named[row // 10, artist[row]] += 1
+        expected[row] = artist[row] >= 0 and named[row // 10, artist[row]] > 3
+    assert dict(enumerate(too_often(starts_of([len(rows)]), artist.astype(np.int32), is_own))) == expected

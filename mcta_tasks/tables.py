@@ -92,7 +92,7 @@ LISTENERS = Table(
 EVENTS = Table(
     "events",
     "an event in the window, by listener and time; `pair` counts the listener's rows of `scores`",
-    {"pair": pl.Int32, "age": pl.Int32, "event": pl.UInt8},
+    {"pair": pl.Int32, "age": pl.Int32, "event": pl.UInt8, "say": pl.Int8},
 )
 SCORES = Table(
     "scores",

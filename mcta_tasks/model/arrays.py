@@ -20,11 +20,7 @@ class Ragged(NamedTuple):
         return cls(starts_of(lists.list.len()), values.to_numpy(writable=True))
 
     def select(self, groups: Array) -> "Ragged":
-        sizes = np.diff(self.starts)[groups]
-        starts = starts_of(sizes)
-        return Ragged(
-            starts, self.values[np.repeat(self.starts[groups] - starts[:-1], sizes) + np.arange(starts[-1])]
-        )
+        return Ragged(*some_groups(self, groups))
 
     def series(self) -> pl.Series:
         import pyarrow as pa
@@ -109,8 +105,15 @@ def some_groups(table: Sequence[Array], groups: Array | slice) -> list[Array]:
         rows: Array | slice = slice(starts[groups.start], starts[groups.stop])
         starts = starts[groups.start : groups.stop + 1] - starts[groups.start]
     else:
-        starts, rows = Ragged(starts, np.arange(starts[-1])).select(groups)
+        starts, rows = _rows_in(starts, groups)
     return [starts, *(values[rows] for values in columns)]
+
+
+def _rows_in(starts: Array, groups: Array) -> Ragged:
+    firsts = starts[:-1][groups]
+    sizes = starts[1:][groups] - firsts
+    chosen = starts_of(sizes)
+    return Ragged(chosen, np.repeat(firsts - chosen[:-1], sizes) + np.arange(chosen[-1]))
 
 
 def unit(vectors: Array) -> Array:

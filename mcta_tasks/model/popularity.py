@@ -3,9 +3,9 @@
 import numpy as np
 
 from mcta_tasks.model.arrays import Array
-from mcta_tasks.model.history import DAYS, FIRST_AGE, LAST_AGE, NEVER, PLAYS, PLAYS_3, PLAYS_14
+from mcta_tasks.model.history import DAYS, FIRST_AGE, LAST_AGE, NEVER, PLAYS, PLAYS_3, PLAYS_14, SKIPS_90
 from mcta_tasks.model.kernels import kernel
-from mcta_tasks.model.scores import REJECTED, Pairs
+from mcta_tasks.model.scores import MUTED, REJECTED, SERVED_PER_SAY, SPURNED, Pairs
 from mcta_tasks.tables import TALLIED
 
 # Newcomers and arrivals played it for the first time of late. Its age is the days since anyone first did,
@@ -25,6 +25,11 @@ def tally(pairs: Pairs, history: Array, voter: Array, tracks: int) -> Array:
             continue
         for row in range(pairs.starts[user], pairs.starts[user + 1]):
             m, found = pairs.track[row], history[row, FIRST_AGE]
+            if pairs.marks[row] & SPURNED and pairs.score[row] <= 0:
+                # To the sixth power, a skip fades about as fast as the plays do.
+                tallies[m, TREND] -= int(PARTS * min(1.0, history[row, SKIPS_90]) ** 6 / SERVED_PER_SAY)
+            if pairs.marks[row] & MUTED:
+                continue
             tallies[m, LISTENERS] += PARTS * (pairs.score[row] > 0)
             tallies[m, ALL_PLAYS] += PARTS * int(history[row, PLAYS])
             if history[row, DAYS] > 0 and not pairs.marks[row] & REJECTED:

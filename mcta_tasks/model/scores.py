@@ -6,6 +6,7 @@ import numpy as np
 
 from mcta_tasks.model.arrays import Array, Ragged, owners_of, starts_of
 from mcta_tasks.model.kernels import kernel
+from mcta_tasks.model.sampling import stir
 from mcta_tasks.settings.model import Score
 from mcta_tasks.tables import Event
 
@@ -14,6 +15,21 @@ PLAY, SKIP, DOWNLOAD, UNDISLIKE, LIKE, UNLIKE, DISLIKE, IMPRESSION = map(int, Ev
 # The marks of a listener and a track.
 LIKED, DOWNLOADED, REPLAYED, UNLIKED, DISLIKED, IN_WINDOW = 1, 2, 4, 8, 16, 32
 ENGAGED, REJECTED = LIKED | DOWNLOADED | REPLAYED, UNLIKED | DISLIKED
+# We served it, and their plays say nothing of it to others; or their skips speak against it.
+MUTED, SPURNED = 64, 128
+# Of the plays that we served, one in so many is evidence. Or the lists would learn from themselves.
+SERVED_PER_SAY = 3
+
+
+class Log(NamedTuple):
+    """Each listener's events, oldest first."""
+
+    starts: Array
+    recording: Array
+    age: Array
+    event: Array
+    say: Array
+    """As evidence about the track for other listeners: 1, 0, or -1 against it."""
 
 
 class Pairs(NamedTuple):
@@ -32,6 +48,11 @@ class Pairs(NamedTuple):
     def tracks(self) -> Ragged:
         return Ragged(self.starts, self.track)
 
+    @property
+    def is_evidence(self) -> Array:
+        """Whether the listener's liking for each track counts for other listeners."""
+        return (self.score > 0) & (self.marks & MUTED == 0)
+
 
 class Events(NamedTuple):
     """Each listener's events in the window, oldest first."""
@@ -42,6 +63,15 @@ class Events(NamedTuple):
     age: Array
     """Seconds before the as-of instant."""
     event: Array
+    say: Array
+
+
+def say_of(is_served: Array, event: Array, ms: Array) -> Array:
+    """A hash of a play's time picks those that count, so every day's run picks the same."""
+    say, served = np.ones(len(event), np.int8), np.flatnonzero(is_served)
+    is_muted = (event[served] == PLAY) & (stir(ms[served]) % SERVED_PER_SAY > 0)
+    say[served] = np.where(event[served] == SKIP, -1, ~is_muted)
+    return say
 
 
 def in_order(starts: Array, track: Array, ms: Array, event: Array, repeat: Array) -> Array:
@@ -61,25 +91,22 @@ def in_order(starts: Array, track: Array, ms: Array, event: Array, repeat: Array
     return np.delete(rows, places[1:][(np.diff(keys[:, order]) == 0).all(axis=0)])
 
 
-def track_scores(
-    starts: Array, recording: Array, age: Array, event: Array, track_of: Array, settings: Score
-) -> tuple[Pairs, Events]:
+def track_scores(log: Log, track_of: Array, settings: Score) -> tuple[Pairs, Events]:
     """score = WL·like/Σlike + WD·download/Σdownload + WP·plays/Σplays − rejected"""
-    window = settings.window_days * DAY
+    (starts, recording, age, event, say), window = log, settings.window_days * DAY
     weights = np.array([settings.like, settings.download, settings.play, settings.skip], np.float64)
     versions = np.bincount(track_of)
     track = recording if len(versions) == len(track_of) else track_of[recording]
-    pair, *pairs = _score(starts, track, age, event, len(versions), window, weights)
+    pair, *pairs = _score(starts, track, age, event, say, len(versions), window, weights)
     own = np.full(len(pairs[1]), -1, np.int32)
     if len(versions) < len(track_of):
         chose = np.flatnonzero((versions[track] > 1) & np.isin(event, (PLAY, LIKE, DOWNLOAD)))
-        own[pairs[0][np.searchsorted(starts, chose, "right") - 1] + pair[chose]] = recording[
-            chose
-        ]  # the last stays
-    recent = age <= window
+        rows = pairs[0][np.searchsorted(starts, chose, "right") - 1] + pair[chose]
+        own[rows] = recording[chose]  # the last stays
+    events, recent = Events(starts, pair, age, event, say), age <= window
     if not recent.all():
-        starts, pair, age, event = starts_of(recent)[starts], pair[recent], age[recent], event[recent]
-    return Pairs._make([*pairs, own]), Events(starts, pair, age.astype(np.int32), event)
+        events = Events(starts_of(recent)[starts], *(values[recent] for values in events[1:]))
+    return Pairs._make([*pairs, own]), events._replace(age=events.age.astype(np.int32))
 
 
 def pair_rows(pairs: Pairs, starts: Array, pair: Array) -> Array:
@@ -89,7 +116,14 @@ def pair_rows(pairs: Pairs, starts: Array, pair: Array) -> Array:
 
 @kernel
 def _score(
-    starts: Array, track: Array, age: Array, event: Array, tracks: int, window: int, weights: Array
+    starts: Array,
+    track: Array,
+    age: Array,
+    event: Array,
+    say: Array,
+    tracks: int,
+    window: int,
+    weights: Array,
 ) -> tuple[Array, Array, Array, Array, Array, Array]:
     size = len(track)
     pair, pair_starts = np.empty(size, np.int32), np.zeros(len(starts), np.int64)
@@ -103,10 +137,14 @@ def _score(
             m, kind = track[i], event[i]
             if row_of[m] < first:
                 row_of[m], pair_track[end], plays[m], skips[m] = end, m, 0, 0
+                marks[end] = MUTED
                 end += 1
             row = row_of[m]
             pair[i], idle[row] = row - first, (age[i] - latest) / DAY
+            if say[i] > 0:
+                marks[row] &= ~(MUTED | SPURNED)
             if age[i] <= window:
+                marks[row] |= SPURNED * (say[i] < 0)
                 plays[m] += kind == PLAY
                 skips[m] += kind == SKIP
                 marks[row] |= IN_WINDOW | DOWNLOADED * (kind == DOWNLOAD) | REPLAYED * (plays[m] > 1)

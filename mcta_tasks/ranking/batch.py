@@ -73,18 +73,21 @@ class Listeners(NamedTuple):
         return cls(pairs, events, starts[1:], tastes, taste_of, Impressions(starts, none, none), points)
 
     def between(self, first: int, end: int) -> "Listeners":
-        def part(table: Any) -> Any:
-            return type(table)(*some_groups(table, slice(first, end)))
+        return self.some(slice(first, end))
 
-        members = some_groups(self.points[-2:], slice(*self.points.starts[[first, end]]))
+    def some(self, users: Array | slice) -> "Listeners":
+        def part(table: Any) -> Any:
+            return type(table)(*some_groups(table, users))
+
+        points = some_groups([self.points.starts, np.arange(self.points.starts[-1])], users)[1]
         return Listeners(
             part(self.pairs),
             part(self.events),
-            self.hash[first:end],
+            self.hash[users],
             part(self.tastes),
-            self.taste_of[slice(*self.pairs.starts[[first, end]])],
+            some_groups([self.pairs.starts, self.taste_of], users)[1],
             part(self.impressions),
-            Points(*some_groups(self.points[:-2], slice(first, end)), *members),
+            Points(*some_groups(self.points[:-2], users), *some_groups(self.points[-2:], points)),
         )
 
     def stretches(self) -> list[tuple[int, int]]:

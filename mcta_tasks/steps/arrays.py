@@ -13,7 +13,7 @@ from mcta_tasks.model.arrays import Array, Ragged, column, end_to_end, padded, s
 from mcta_tasks.model.history import NEVER
 from mcta_tasks.model.points import Points
 from mcta_tasks.model.popularity import AGE, PARTS
-from mcta_tasks.model.scores import DAY, PLAY, Events, Pairs, in_order, pair_rows
+from mcta_tasks.model.scores import DAY, PLAY, Events, Log, Pairs, in_order, pair_rows, say_of
 from mcta_tasks.model.standing import standing_needed
 from mcta_tasks.model.tastes import Tastes
 from mcta_tasks.model.together import Neighbours
@@ -30,23 +30,15 @@ class Plays(NamedTuple):
     age: Array
 
 
-class Log(NamedTuple):
-    """Each listener's events, oldest first."""
-
-    starts: Array
-    recording: Array
-    age: Array
-    event: Array
-
-
 def read_log(given: Inputs, chunk: int) -> tuple[pl.DataFrame, Log]:
     listeners, (starts, records) = given.log(chunk)
     recording = numbers_of(records["track"], given.read(tables.TRACK_IDS, columns=["key"])["key"])
     ms, event = records["ms"].copy(), records["event"].copy()
     rows = in_order(starts, recording, ms, event, records["repeat"])
     age = int(given.instant.timestamp()) - ms[rows] // 1000
+    say = say_of(records["source"] != 0, event, ms)[rows]
     # No row has left its listener's stretch.
-    return listeners, Log(np.searchsorted(rows, starts), recording[rows], age, event[rows])
+    return listeners, Log(np.searchsorted(rows, starts), recording[rows], age, event[rows], say)
 
 
 def read_pairs(given: Inputs, chunk: int) -> Pairs:
@@ -73,8 +65,9 @@ def sampled_plays(given: Inputs, days: int = NEVER) -> Plays:
 
 
 def plays_of(pairs: Pairs, events: Events, chosen: Array, days: int = NEVER) -> Plays:
-    """The chosen listeners' full plays of the last days."""
+    """The chosen listeners' full plays of the last days that have a say."""
     kept = np.repeat(chosen, np.diff(events.starts)) & (events.event == PLAY) & (events.age <= days * DAY)
+    kept &= events.say > 0
     starts = starts_of(kept)[events.starts]
     return Plays(starts, pairs.track[pair_rows(pairs, starts, events.pair[kept])], events.age[kept])
 

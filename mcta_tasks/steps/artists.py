@@ -18,7 +18,7 @@ def artists(given: Inputs) -> pl.DataFrame:
     for chunk, listeners, chosen in voters(given, sample_share(given)):
         pairs = read_pairs(given, chunk)
         user = owners_of(pairs.starts)
-        kept = chosen[user] & (pairs.score > 0)
+        kept = chosen[user] & pairs.is_evidence
         fans = pl.DataFrame({"user": user[kept], "track": pairs.track[kept]})
         fans = fans.with_columns(number=number.gather(fans["track"])).drop_nulls().unique(["user", "number"])
         sample.append(

@@ -50,13 +50,19 @@ def _points(given: Inputs, pairs: Pairs, vectors: Array) -> tuple[pl.DataFrame, 
 
 def counts(given: Inputs, chunk: int, made: dict[str, pl.DataFrame]) -> Totals:
     found = made["points" if given.settings.ranker.method == "cascade" else "tastes"]
-    return {"with_points": found["user"].n_unique()}
+    return {
+        "with_points": found["user"].n_unique(),
+        "in_tastes": int((made["taste_of"]["taste"] >= 0).sum()),
+        "sizes": sum(int(made[name]["size"].sum()) for name in ("tastes", "points")),
+    }
 
 
 def figures(run: Run, totals: Totals) -> dict[str, Figures]:
-    listeners = run.rows(tables.LISTENERS)
+    listeners, rows = run.rows(tables.LISTENERS), totals["rows"]
     return {
-        "points": {"listeners_share": ratio(totals["with_points"], listeners, listeners >= ENOUGH_LISTENERS)}
+        "points": {"listeners_share": ratio(totals["with_points"], listeners, listeners >= ENOUGH_LISTENERS)},
+        "taste_of": {"pairs_lost": run.rows(tables.SCORES) - rows["taste_of"]},
+        "tastes": {"members_lost": totals["sizes"] - totals["in_tastes"] - rows["members"]},
     }
 
 

@@ -5,8 +5,10 @@ import polars as pl
 
 from mcta_tasks import tables
 from mcta_tasks.engine.inputs import Inputs
+from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.step import Step
-from mcta_tasks.model.arrays import Array, Ragged, end_to_end, rows_of, starts_of
+from mcta_tasks.gates.figures import ENOUGH_LISTENERS, Figures, Totals
+from mcta_tasks.model.arrays import Array, Ragged, end_to_end, has_vector, matrix_of, rows_of, starts_of
 from mcta_tasks.model.factors import learn_factors
 from mcta_tasks.model.history import PLAYS_90, history_of
 from mcta_tasks.model.scores import Events, Pairs
@@ -34,9 +36,23 @@ def factorise(given: Inputs) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def liked_by(pairs: Pairs, events: Events, chosen: Array) -> list[Array]:
     """The chosen listeners' tracks, and their faded plays."""
-    kept = np.repeat(chosen, np.diff(pairs.starts)) & (pairs.score > 0)
+    kept = np.repeat(chosen, np.diff(pairs.starts)) & pairs.is_evidence
     starts = starts_of(np.diff(starts_of(kept)[pairs.starts])[chosen])
     return [starts, pairs.track[kept], history_of(pairs, events)[kept, PLAYS_90]]
+
+
+def counts(given: Inputs, part: int, made: dict[str, pl.DataFrame]) -> Totals:
+    tracks, artists = (matrix_of(made[table.name]["factors"]) for table in STEP.writes)
+    return {
+        "broken": sum(int((~np.isfinite(rows).all(axis=1)).sum()) for rows in (tracks, artists)),
+        "with_factors": int(has_vector(tracks).sum()),
+        "listeners": given.rows(tables.LISTENERS),
+    }
+
+
+def figures(run: Run, totals: Totals) -> dict[str, Figures]:
+    telling = totals["with_factors"] if totals["listeners"] >= ENOUGH_LISTENERS else None
+    return {"track_factors": {"broken": totals["broken"], "with_factors": telling}}
 
 
 STEP = Step(
@@ -45,4 +61,6 @@ STEP = Step(
     reads=SAMPLED,
     writes=(tables.TRACK_FACTORS, tables.ARTIST_FACTORS),
     weekly=True,
+    counts=counts,
+    figures=figures,
 )

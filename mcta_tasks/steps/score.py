@@ -20,7 +20,7 @@ from mcta_tasks.steps.arrays import read_log
 def score(given: Inputs, chunk: int) -> tuple[pl.DataFrame, ...]:
     tracks, (listeners, log) = given.rows(tables.SONGS), read_log(given, chunk)
     track_of = column(given.read(tables.TRACK_IDS, columns=["track"]), "track")
-    pairs, events = track_scores(*log, track_of, given.settings.score)
+    pairs, events = track_scores(log, track_of, given.settings.score)
 
     active, around_the_clock, heard, hours = days_of(events, given.settings.score.window_days)
     active = np.where(around_the_clock, 0, active)
@@ -52,9 +52,10 @@ def counts(given: Inputs, chunk: int, made: dict[str, pl.DataFrame]) -> Totals:
 
 
 def figures(run: Run, totals: Totals) -> dict[str, Figures]:
+    kept = ratio(totals["rows"]["events"], sum(run.days.values()))
     return {
         "listeners": {"lost": totals["lost"]},
-        "events": {"kept_share": ratio(totals["rows"]["events"], sum(run.days.values()))},
+        "events": {"kept_share": kept, "dropped_share": None if kept is None else round(1 - kept, 4)},
         "days": days_figures(run, totals["rows"]["listeners"]),
     }
 

@@ -14,13 +14,13 @@ from mcta_tasks.model.arrays import Array, Ragged, column, end_to_end, owners_of
 from mcta_tasks.model.factors import Factors, factors_of, learn_factors
 from mcta_tasks.model.history import history_of
 from mcta_tasks.model.popularity import PARTS, tally
-from mcta_tasks.model.scores import DAY, DOWNLOAD, LIKE, PLAY, Events, Pairs, track_scores
+from mcta_tasks.model.scores import DAY, DOWNLOAD, LIKE, PLAY, Events, Log, Pairs, track_scores
 from mcta_tasks.model.together import Neighbours, played_together
 from mcta_tasks.ranking.batch import Knowledge, Listeners
 from mcta_tasks.ranking.catalogue import Catalogue, artists_of
 from mcta_tasks.ranking.ranker import Examples, examples_of, fit
 from mcta_tasks.settings.model import Lists
-from mcta_tasks.steps.arrays import SAMPLED, Log, count_events, plays_of, read_log, voters
+from mcta_tasks.steps.arrays import SAMPLED, count_events, plays_of, read_log, voters
 from mcta_tasks.steps.batches import batches_of
 from mcta_tasks.steps.chart import chart_of
 from mcta_tasks.steps.factorise import liked_by
@@ -54,7 +54,7 @@ def all_examples(given: Inputs) -> Iterator[tuple[str, Examples]]:
     artists, modelled = artists_of(songs), 0
     for ago in sorted(played, reverse=True):
         users, past = _before(log, ago)
-        pairs, events = track_scores(*past, track_of, settings.score)
+        pairs, events = track_scores(past, track_of, settings.score)
         if not modelled or ago <= modelled - MODEL_DAYS:
             modelled, models = ago, _models(pairs, events, len(songs))
         tallies = tally(pairs, history_of(pairs, events), np.ones(len(users), bool), len(songs)) / PARTS
@@ -77,7 +77,7 @@ def _played(log: Log, track_of: Array, label_days: int, dates: int) -> dict[int,
     """For each training date, by its days ago: each later hit's listener and track, in one number."""
     period, user = (log.age - 1) // (label_days * DAY), owners_of(log.starts).astype(np.int64)
     earlier = len(period) - np.bincount(period, minlength=dates).cumsum()
-    rows = np.flatnonzero((period < dates) & np.isin(log.event, (PLAY, LIKE, DOWNLOAD)))
+    rows = np.flatnonzero((period < dates) & (log.say > 0) & np.isin(log.event, (PLAY, LIKE, DOWNLOAD)))
     hits, period, found, lists = user[rows] << 32 | track_of[log.recording[rows]], period[rows], {}, 0
     for n in range(dates):
         if lists >= ENOUGH_LISTS or earlier[n] <= TRAINING_SHARE * len(user):
@@ -92,8 +92,8 @@ def _before(log: Log, days: int) -> tuple[Array, Log]:
     """The listeners who were known so many days ago, and their log then."""
     kept = log.age > days * DAY
     sizes = np.diff(starts_of(kept)[log.starts])
-    past = Log(starts_of(sizes[sizes > 0]), log.recording[kept], log.age[kept] - days * DAY, log.event[kept])
-    return np.flatnonzero(sizes), past
+    past = Log(starts_of(sizes[sizes > 0]), *(values[kept] for values in log[1:]))
+    return np.flatnonzero(sizes), past._replace(age=past.age - days * DAY)
 
 
 def _models(pairs: Pairs, events: Events, tracks: int) -> tuple[Neighbours, Factors]:

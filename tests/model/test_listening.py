@@ -10,21 +10,21 @@ from hypothesis import strategies as st
 from mcta_tasks.model import embedding, together
 from mcta_tasks.model.arrays import Ragged, owners_of, starts_of, unit
 from mcta_tasks.model.history import HISTORY, history_of
-from mcta_tasks.model.popularity import PARTS, tally
-from mcta_tasks.model.scores import DAY, HOUR, PLAY, SKIP, track_scores
+from mcta_tasks.model.popularity import PARTS, TREND, tally
+from mcta_tasks.model.scores import DAY, HOUR, PLAY, SKIP, Log, say_of, track_scores
 from mcta_tasks.model.sequence import MANNER, SEQUENCE, sequences_of
 from mcta_tasks.model.standing import days_of, standing_needed
 from mcta_tasks.settings.model import Embedding, Score
 from tests.model.obvious import sequence_of
 
 
-def listening(*listeners):
+def listening(*listeners, served=False):
     """Each listener is a list of (age, track, event), oldest first."""
     age, track, event = np.array([row for rows in listeners for row in rows]).T
     starts = starts_of([len(rows) for rows in listeners])
-    return track_scores(
-        starts, track.astype(np.int32), age.copy(), event.astype(np.uint8), np.arange(3), Score()
-    )
+    say = say_of(np.full(len(age), served), event, age)
+    log = Log(starts, track.astype(np.int32), age.copy(), event.astype(np.uint8), say)
+    return track_scores(log, np.arange(3), Score())
 
 
 def test_a_history_fades_each_play_and_counts_a_day_once():
@@ -42,6 +42,14 @@ def test_a_listener_counts_at_most_once_for_the_trend():
     tallies = tally(pairs, history_of(pairs, events), np.array([True, True, False]), 3) / PARTS
     listeners, plays, *_, trend, _, _, _ = tallies[0]
     assert (listeners, plays, trend) == pytest.approx((2, 51, 1.5), rel=0.002)
+
+
+@pytest.mark.parametrize(("served", "expected"), [(False, [900, 0]), (True, [300, -300])])
+def test_a_served_play_counts_for_a_third_and_a_served_skip_against_its_track(served, expected):
+    pairs, events = listening(*([(2000 + n, 0, PLAY), (1000, 1, SKIP)] for n in range(900)), served=served)
+    tallies = tally(pairs, history_of(pairs, events), np.ones(900, bool), 3) / PARTS
+    assert tallies[:2, TREND] == pytest.approx(expected, abs=40)
+    assert (pairs.score[::2] > 0).all()  # for the listener themselves, a play is a play
 
 
 def test_only_an_account_that_mostly_never_sleeps_is_screened():

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from mcta_tasks.model import cascade, merging
 from mcta_tasks.model.arrays import has_vector, owners_of, starts_of
 from mcta_tasks.model.points import fade_rate, find_points, log_point_score
-from mcta_tasks.model.scores import DAY, ENGAGED, in_order, pair_rows, track_scores
+from mcta_tasks.model.scores import DAY, ENGAGED, Log, in_order, pair_rows, track_scores
 from mcta_tasks.model.similarity import similar_tracks
 from mcta_tasks.settings.model import Cluster, Merge, Score
 from mcta_tasks.tables import Event
@@ -36,7 +36,9 @@ def fast_scores(log, rng, skip=0):
     order = in_order(starts_of(np.bincount(user)), track, -1000 * age, event, np.zeros(len(user), np.uint16))
     starts = starts_of(np.bincount(user[order]))
     columns = track[order].astype(np.int32), age[order], event[order].astype(np.uint8)
-    return track_scores(starts, *columns, np.arange(TRACKS), Score(skip=skip))[0]
+    return track_scores(
+        Log(starts, *columns, np.ones(starts[-1], np.int8)), np.arange(TRACKS), Score(skip=skip)
+    )[0]
 
 
 @given(seeds, st.sampled_from([0, Score().skip]))

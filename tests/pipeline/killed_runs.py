@@ -22,10 +22,10 @@ def die(*_):
 
 
 def run_until(place):
-    write = Bucket.write
+    write, insert = Bucket.write, staging.insert
     Bucket.write = lambda self, name, data: (write(self, name, data), name.startswith(place) and die())
     if place == "loading":
-        staging._load_shared = die  # the lists are in, and the transaction is open
+        staging.insert = lambda *given: (insert(*given), die())  # the transaction is open
     if place == "going live":
         publish.go_live = die
     run = publish.begin(load_settings(), AS_OF, TODAY)

@@ -11,7 +11,7 @@ from mcta_tasks.model.factors import factors_of, learn_factors
 from mcta_tasks.model.history import PLAYS_90, history_of
 from mcta_tasks.model.points import find_points
 from mcta_tasks.model.popularity import PARTS, tally
-from mcta_tasks.model.scores import DAY, PLAY, track_scores
+from mcta_tasks.model.scores import DAY, PLAY, Log, track_scores
 from mcta_tasks.model.similarity import similar_tracks
 from mcta_tasks.model.tastes import find_tastes
 from mcta_tasks.model.together import played_together
@@ -35,7 +35,9 @@ def random_batch(seed, artists=40, day=0, **changes):
     track = (genre + GENRES * (rng.random(len(user)) ** 2 * TRACKS / GENRES).astype(int)).astype(np.int32)
     age = np.concatenate([np.sort(rng.integers(1, 400 * DAY, size))[::-1] for size in sizes])
     event = rng.choice(7, len(user), p=[0.8, 0.1, 0.02, 0.01, 0.04, 0.01, 0.02]).astype(np.uint8)
-    pairs, events = track_scores(starts, track, age, event, np.arange(TRACKS), settings.score)
+    pairs, events = track_scores(
+        Log(starts, track, age, event, np.ones(len(age), np.int8)), np.arange(TRACKS), settings.score
+    )
 
     tallies = tally(pairs, history_of(pairs, events), np.ones(LISTENERS, bool), TRACKS) / PARTS
     chart = (
@@ -79,7 +81,8 @@ def random_batch(seed, artists=40, day=0, **changes):
     acts = np.where(artist < 0, np.arange(TRACKS), first[artist]).astype(np.int32)
     tastes, taste_of = find_tastes(pairs, plays.astype(float), acts, catalogue.in_season, unit(vectors), 0.5)
     listeners = Listeners.of(pairs, events)._replace(tastes=tastes, taste_of=taste_of, points=points)
-    return Batch(listeners.between(2, LISTENERS), knowledge, settings)
+    listeners = listeners._replace(hash=rng.integers(2**32, size=LISTENERS, dtype=np.uint32))
+    return Batch(listeners.some(slice(2, LISTENERS)), knowledge, settings)
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,7 @@ from mcta_tasks.store.checked import as_json, read_json
 from mcta_tasks.store.keys import key_of
 
 Verdict = dict[str, Any]
-"""step, table, check, value, expected, advice, and the verdict: passed, warned, failed or waived."""
+"""step, arm, table, check, value, expected, advice, and the verdict: passed, warned, failed or waived."""
 VERDICTS, MOST_VERDICTS = f"{RUNS}/verdicts.json", 1000
 
 
@@ -47,15 +47,17 @@ def judge(run: Run, step: str, *given: Any) -> list[Verdict]:
             known = ", ".join(summaries[name])
             raise MctaError(f"The suite {name} has no column {check['kwargs']['column']!r}. It has: {known}.")
     passes = _passes(run, [(check, _read_by(check, summaries[name])) for name, check in checks])
+    where = f"In the arm `{run.arm}`. " if run.arm else ""
     return [
         {
             "step": step,
+            "arm": run.arm,
             "table": name,
             "check": check["meta"]["check"],
             "value": summaries[name][check["kwargs"]["column"]],
             "expected": _expected(check),
             "verdict": "passed" if passed else _consequence(check, run.waivers),
-            "advice": Template(check["meta"]["advice"]).safe_substitute(summaries[name]),
+            "advice": where + Template(check["meta"]["advice"]).safe_substitute(summaries[name]),
         }
         for (name, check), passed in zip(checks, passes, strict=True)
     ]

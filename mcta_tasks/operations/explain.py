@@ -38,7 +38,7 @@ def current_run(settings: Settings) -> Run:
         raise NothingPublished
     with suppress(NoSuchRun):
         run = load(STEPS, settings, version.report.get("run", "none"))
-        if all(run.job(name).manifest() for name in STEPS):
+        if all(job.manifest() for job in run.jobs(*STEPS)):
             return run
     raise NoSuchRun(
         f"The store no longer has the steps' outputs for {version}: a listener was forgotten since, they "
@@ -47,7 +47,7 @@ def current_run(settings: Settings) -> Run:
 
 
 def explain(settings: Settings, user_id: str, track_id: str | None) -> dict[str, Any]:
-    run, hashed = current_run(settings), listener_hashes(pl.Series([user_id])).item()
+    run, hashed = current_run(settings).serving(user_id), listener_hashes(pl.Series([user_id])).item()
     chunk = next(chunk for chunk in range(run.chunks) if hashed <= run.hashes(chunk)[1])
     user = run.read(tables.LISTENERS, chunk)["user_id"].index_of(user_id)
     if user is None:

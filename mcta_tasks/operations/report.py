@@ -21,19 +21,20 @@ NO_REPORT: dict[str, Any] = {"steps": [], "gates": [], "notes": []}
 def report_of(run: Run) -> dict[str, Any]:
     """It covers the steps that are made."""
     steps, gates, notes = [], [], []
-    for name, step in run.plan.items():
-        if manifest := run.job(name).manifest():
+    for job in run.jobs(*run.plan):
+        if manifest := job.manifest():
             parts = manifest["parts"]
             steps.append(
                 {
-                    "name": name,
+                    "name": job.step.name,
+                    "arm": job.run.arm,
                     "seconds": round(sum(part["seconds"] for part in parts), 3),
-                    "rows": sum(part["rows"][step.writes[0].name] for part in parts),
+                    "rows": sum(part["rows"][job.step.writes[0].name] for part in parts),
                     "reused": datetime.fromisoformat(manifest["made"]) < run.started,
                 }
             )
-            gates += verdicts_of(run.job(name))
-    if [step["rows"] for step in steps if step["name"] == "score"] == [1]:
+            gates += verdicts_of(job)
+    if [step["rows"] for step in steps if step["name"] == "score"][:1] == [1]:
         notes.append(
             "`discover` is empty: it offers what only others have played, and there is one listener."
         )

@@ -4,12 +4,15 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 from mcta_tasks.serving.history import Quality
 from mcta_tasks.serving.reading import Taste
 
 MOST_DAYS_AHEAD = 180
 SERVED = "Served lists"
+COUNTED = ("plays", "skips", "saves")
+SOURCES = {"own": "Their own choice", "served": "Ours, list not known"}
 
 
 @dataclass
@@ -38,6 +41,15 @@ class Chart:
     top: float
     lines: dict[str, tuple[str, float]]
     """Each line's points and latest value."""
+
+
+@dataclass
+class Use:
+    """What was played from one list, with a line by day for each of `COUNTED`."""
+
+    name: str
+    totals: dict[str, int]
+    lines: list[str]
 
 
 def taste_timeline(tastes: Sequence[Taste]) -> Timeline:
@@ -78,6 +90,18 @@ def _chart(task: str, rows: list[Quality]) -> Chart:
         name = SERVED if model == "mcta" else model
         lines[name] = _points([curve[0], *curve]), own[-1].ndcg  # the repeat makes a lone point show
     return Chart(task, first, last, top, lines)
+
+
+def usage_lines(rows: Sequence[dict[str, Any]]) -> list[Use]:
+    """The most played list first. Each is drawn to its own scale."""
+    days, uses = sorted({row["day"] for row in rows}), []
+    for name in sorted({row["list"] for row in rows}):
+        own = {row["day"]: row for row in rows if row["list"] == name}
+        counts = [[own[day][kind] if day in own else 0 for day in days] for kind in COUNTED]
+        top, last = max(map(max, counts)) or 1, len(days) - 1 or 1
+        lines = [_points((x / last, n / top) for x, n in enumerate(line)) for line in counts]
+        uses.append(Use(SOURCES.get(name, name), dict(zip(COUNTED, map(sum, counts), strict=True)), lines))
+    return sorted(uses, key=lambda use: -use.totals["plays"])
 
 
 def _points(curve: Iterable[tuple[float, float]]) -> str:

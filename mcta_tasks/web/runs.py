@@ -48,6 +48,7 @@ def runs(store: Callable[[], Place], db: Database, number: int | None, stopped: 
         "shown": next(filter(None, [*asked, current, *found, *failures]), None),
         "on_hold": versions.is_on_hold(db),
         "charts": pictures.quality_charts(history.quality_series(db)),
+        "usage": pictures.usage_lines(current.report.get("usage", []) if current else []),
         "reports": reports,
         "today": datetime.now(UTC).date(),
         "checks_of": checks_of,

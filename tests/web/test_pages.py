@@ -61,6 +61,19 @@ def test_the_summary_hides_no_check_that_was_waived_overridden_or_not_run(db, cl
     assert "failed <code>waived</code>" in page and "promoted all the same" in page
 
 
+def test_runs_adds_up_what_was_played_from_each_list(db, client):
+    rows = [
+        ("2025-02-27", "discover", 1000, 3, 1),
+        ("2025-02-28", "discover", 234, 4, 0),
+        ("2025-02-28", "own", 9, 0, 0),
+    ]
+    usage = [dict(zip(["day", "list", "plays", "skips", "saves"], row, strict=True)) for row in rows]
+    publish(db, report=REPORT | {"usage": usage})
+    page = client.get("/").text
+    assert 'discover<td class="n">1,234<td class="n">7<td class="n">1' in page and "Their own choice" in page
+    assert '2025-02-28<td>discover<td class="n">234' in page
+
+
 def test_a_listeners_page_has_tastes_lists_and_reasons_as_text(db, client):
     publish(db)
     page = client.get("/listener", params={"user": ODD_ID}).text

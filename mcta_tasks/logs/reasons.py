@@ -1,5 +1,7 @@
 """Why a row gives no event."""
 
+from collections.abc import Mapping
+from datetime import datetime
 from enum import StrEnum, auto
 
 
@@ -53,3 +55,17 @@ ADVICE: dict[str, str] = {
     Reason.duplicate: "The same event was read before.",
     Reason.future_date: "The date is after today.",
 }
+
+
+def nothing_usable(
+    rows: int, left_out: Mapping[str, int], first: datetime | None, last: datetime | None
+) -> str:
+    lines = [f"No event is usable. Rows read: {rows:,}."]
+    lines += [
+        f"  {count:,} left out as {why}. {ADVICE.get(why, '')}" for why, count in left_out.items() if count
+    ]
+    if first and last:
+        lines.append(f"The logs cover {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
+    elif not rows:
+        lines.append("The files are empty, or have only a header, or are not logs.")
+    return "\n".join(lines)

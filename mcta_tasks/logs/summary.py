@@ -1,7 +1,7 @@
 """What a set of logs holds, without running anything."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 
@@ -12,7 +12,7 @@ from mcta_tasks.errors import MctaError
 from mcta_tasks.logs.duplicates import TO_THE_MINUTE, known_to_the_second
 from mcta_tasks.logs.events import ParsedLog, read_log
 from mcta_tasks.logs.files import find_logs
-from mcta_tasks.logs.reasons import ADVICE, Reason
+from mcta_tasks.logs.reasons import Reason, nothing_usable
 from mcta_tasks.settings.logs import Logs
 from mcta_tasks.store import File
 from mcta_tasks.tables import LOG, Event
@@ -107,17 +107,3 @@ def _distinct_by_kind(prints: list[np.ndarray]) -> dict[str, int]:
     kinds = ordered.astype(np.uint8) & np.uint8(KIND_BITS)
     kinds[1:][ordered[1:] == ordered[:-1]] = len(Event)
     return {event.name: count for event in Event if (count := int((kinds == event).sum()))}
-
-
-def nothing_usable(
-    rows: int, left_out: Mapping[str, int], first: datetime | None, last: datetime | None
-) -> str:
-    lines = [f"No event is usable. Rows read: {rows:,}."]
-    lines += [
-        f"  {count:,} left out as {why}. {ADVICE.get(why, '')}" for why, count in left_out.items() if count
-    ]
-    if first and last:
-        lines.append(f"The logs cover {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
-    elif not rows:
-        lines.append("The files are empty, or have only a header, or are not logs.")
-    return "\n".join(lines)

@@ -12,7 +12,7 @@ from mcta_tasks.engine.parsing import parse_logs, parse_tracks
 from mcta_tasks.engine.run import Occasion, Run
 from mcta_tasks.engine.step import Plan
 from mcta_tasks.errors import MctaError
-from mcta_tasks.logs.summary import nothing_usable
+from mcta_tasks.logs.reasons import nothing_usable
 from mcta_tasks.settings import Settings
 
 

@@ -12,6 +12,7 @@ from mcta_tasks.engine.run import RUNS
 from mcta_tasks.engine.saved_runs import load
 from mcta_tasks.errors import NoSuchRun
 from mcta_tasks.serving.database import Database
+from mcta_tasks.serving.experiments import keep_served_days
 from mcta_tasks.serving.versions import current_version, prune_versions
 from mcta_tasks.settings import Settings
 from mcta_tasks.steps import STEPS
@@ -29,6 +30,7 @@ class Pruned:
 
 def prune(settings: Settings) -> Pruned:
     db, store, now = Database(settings.database_url), open_place(settings.store_url), datetime.now(UTC)
+    keep_served_days(db)
     versions = prune_versions(db, now - timedelta(settings.store.keep_version_days))
     with reservations_closed(settings) as reserved:
         folders, days = defaultdict[str, list[File]](list), {}

@@ -5,7 +5,8 @@ from statistics import median
 
 import polars as pl
 
-from mcta_tasks.engine.run import RUNS, Run
+from mcta_tasks import tables
+from mcta_tasks.engine.run import Run
 from mcta_tasks.gates.figures import ENOUGH_LISTENERS, Figures, ratio
 from mcta_tasks.gates.judge import Verdict, judge
 from mcta_tasks.operations.oddness import oddness
@@ -15,6 +16,7 @@ from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.frames import count_listeners, sample_lists
 from mcta_tasks.serving.history import quality_series, record_quality
 from mcta_tasks.serving.versions import Version, list_versions
+from mcta_tasks.settings.experiment import CONTROL
 
 WEEK = timedelta(7)
 COMPARED_LISTENERS = 500
@@ -24,7 +26,7 @@ COMPARISONS = ("listeners_ratio", "coverage_ratio", "changed_share")
 
 
 def review(db: Database, run: Run, version: Version) -> list[Verdict]:
-    """It also adds the nearest earlier day to the quality series."""
+    """Each arm's lists are compared by themselves. It also adds an earlier day to the quality series."""
     published = [v for v in list_versions(db) if v.state == "published" and v.as_of <= version.as_of]
     # A version older than the current one replaces only the one that is read for its date.
     peer = next((v for v in published if v.current), published[0] if published else None)
@@ -33,11 +35,28 @@ def review(db: Database, run: Run, version: Version) -> list[Verdict]:
         record_quality(db, score_version(db, run, scored, sample))
     figures: Figures = {"earlier_versions": int(bool(peer)), **dict.fromkeys(COMPARISONS)}
     if peer:
-        figures |= _compare(db, peer, version, sample.user_ids.head(COMPARED_LISTENERS))
+        before, kept = count_listeners(db, peer, version)
+        figures["listeners_ratio"] = ratio(kept, before, not 0 < before - kept < FEWEST_LOST_LISTENERS)
+        figures |= _compare(db, peer, version, _some_of(run.arms.get(CONTROL, run)))
     figures |= oddness(sample.events, run.as_of, _unseen_days(run, peer))
     figures["yesterday"] = str(version.as_of - timedelta(1))
     figures["quality_ratio"] = _quality_ratio(db, version, published)
-    return judge(run, "publish", f"{RUNS}/{run.id}", {"version": figures})
+    verdicts = judge(run, "publish", {"version": figures})
+    for arm in map(run.arms.__getitem__, run.experiment.arms):
+        own = dict.fromkeys(figures) | (_compare(db, peer, version, _some_of(arm)) if peer else {})
+        found = judge(arm, "publish", {"version": own})
+        verdicts += [verdict for verdict in found if verdict["value"] is not None]
+    return verdicts
+
+
+def _some_of(run: Run) -> pl.Series:
+    """The first of the listeners that it serves, so that a small arm has as many as a large one."""
+    found = pl.Series(dtype=pl.String)
+    for chunk in range(run.chunks):
+        if len(found) < COMPARED_LISTENERS:
+            user_ids = run.read(tables.LISTENERS, chunk, ["user_id"])["user_id"]
+            found.append(user_ids.filter(run.serves(user_ids)))
+    return found.head(COMPARED_LISTENERS)
 
 
 def _unseen_days(run: Run, peer: Version | None) -> list[date]:
@@ -55,9 +74,7 @@ def _compare(db: Database, peer: Version, version: Version, user_ids: pl.Series)
     enough = old["user_id"].n_unique() >= ENOUGH_LISTENERS
     covered = [lists.filter(pl.col("rank") <= K)["track_id"].n_unique() for lists in (new, old)]
     gone = old.join(new, on=["user_id", "track_id"], how="anti")
-    before, kept = count_listeners(db, peer, version)
     return {
-        "listeners_ratio": ratio(kept, before, kept == before or before - kept >= FEWEST_LOST_LISTENERS),
         "coverage_ratio": ratio(covered[0], covered[1], enough),
         "changed_share": ratio(len(gone), len(old), enough),
     }

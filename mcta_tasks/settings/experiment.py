@@ -24,7 +24,7 @@ class Experiment(Section):
     name: Name | None = None
     """A hash of this and a listener's id picks their arm."""
     arms: dict[Name, Arm] = Field({}, max_length=MOST_ARMS)
-    """By name, each arm's `share` and the settings that it `set`s, or its `preset`. The rest are `control`."""
+    """By name, each arm's `share`, and what it changes: `set` or `preset`. The rest are `control`."""
 
     @field_validator("arms")
     @classmethod

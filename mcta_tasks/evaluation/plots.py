@@ -1,7 +1,7 @@
 """The report's plots. They are drawn in one ink, which the page swaps for its own text colour."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
@@ -12,12 +12,14 @@ from matplotlib.figure import Figure
 from mcta_tasks.evaluation.entries import MODELS
 from mcta_tasks.evaluation.scores import Scores
 from mcta_tasks.evaluation.split import K
-from mcta_tasks.evaluation.summary import MEASURES, TITLES
+from mcta_tasks.evaluation.summary import MEASURES, TITLES, name_of, scored_on, tasks_of
 
 INK = "#1f2329"
 PALETTE = "#e4572e #e8a317 #b5713a #3584e4 #17becf #2ea043 #a371f7 #8b949e #e377c2 #2a9d8f #9bb01e"
 COLOURS = dict(zip(MODELS, cycle(PALETTE.split()), strict=False))
 VARIANT = "#7c93b5"
+# In inches. One panel is legible at the width of a phone.
+PANEL = 4.2
 STYLE = {
     **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"], INK),
     **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon", "text.parse_math"], False),
@@ -35,32 +37,32 @@ def styled() -> Iterator[None]:
         yield
 
 
-def ndcg_bars(named: dict[str, Scores]) -> Figure:
+def ndcg_bars(named: dict[str, Scores], tasks: Sequence[str], best_first: bool = True) -> Figure:
     """NDCG@K with 95% intervals, in a panel for each task."""
-    tasks = next(iter(named.values())).tasks
-    figure = Figure(figsize=(10, 0.8 + 0.3 * len(named)))
-    for task, axes in zip(tasks, figure.subplots(1, len(tasks), sharey=True, squeeze=False)[0], strict=True):
-        means, lows, highs = zip(*(scores.ndcg(task) for scores in named.values()), strict=True)
-        axes.barh(list(named), means, color=[COLOURS.get(name, VARIANT) for name in named])
-        axes.hlines(range(len(named)), lows, highs, color=INK)
+    width = PANEL + 0.08 * max(0, max(map(len, named)) - 12)
+    figure = Figure(figsize=(width * len(tasks), 0.8 + 0.3 * len(named)))
+    for task, axes in zip(tasks, figure.subplots(1, len(tasks), squeeze=False)[0], strict=True):
+        shown = scored_on(named, task, best_first)
+        means, lows, highs = zip(*(scores.ndcg(task) for scores in shown.values()), strict=True)
+        axes.barh(list(map(name_of, shown)), means, color=[COLOURS.get(name, VARIANT) for name in shown])
+        axes.hlines(range(len(shown)), lows, highs, color=INK)
         for row, (mean, high) in enumerate(zip(means, highs, strict=True)):
             axes.annotate(f"{mean:.3f}", (high, row), (4, 0), textcoords="offset points", va="center")
-        axes.set(title=f"{TITLES[task]}: NDCG@{K}", xlim=(0, 1.15 * max(highs) or 1))
-        axes.locator_params("x", nbins=5)
+        axes.set(title=f"{TITLES[task]}: NDCG@{K}", xlim=(0, 1.25 * max(highs) or 1))
+        axes.locator_params("x", nbins=4)
         axes.yaxis.set_inverted(True)
     return figure
 
 
-def curves(named: dict[str, Scores]) -> Figure:
-    tasks = next(iter(named.values())).tasks
-    figure = Figure(figsize=(10, 0.6 + 2.4 * len(tasks)))
-    for task, row in zip(tasks, figure.subplots(len(tasks), len(MEASURES), squeeze=False), strict=True):
-        for measure, axes in zip(MEASURES, row, strict=True):
-            for name, scores in named.items():
-                curve = scores.curve(task)
-                axes.plot(curve["k"], curve[measure.lower()], color=COLOURS[name], label=name)
-            axes.set(title=f"{measure}, {task} tracks", xlabel="K", xticks=[1, K // 2, K], ylim=(0, None))
-    figure.legend(handles=figure.axes[0].lines, loc="outside upper center", ncols=6)
+def curves(named: dict[str, Scores], task: str) -> Figure:
+    figure = Figure(figsize=(PANEL, PANEL + 0.08 * len(named)))
+    for measure, axes in zip(MEASURES, figure.subplots(2, 2).flat, strict=True):
+        for name, scores in scored_on(named, task).items():
+            curve = scores.curve(task)
+            axes.plot(curve["k"], curve[measure.lower()], color=COLOURS[name], label=name_of(name))
+        axes.set(title=measure, xticks=[1, K // 2, K], ylim=(0, None))
+    figure.suptitle(TITLES[task], x=0, ha="left", fontweight="bold", fontsize="medium")
+    figure.legend(handles=figure.axes[0].lines, loc="outside lower center", ncols=3, fontsize="small")
     return figure
 
 
@@ -73,4 +75,4 @@ def inline_svg(figure: Figure) -> str:
 def save_plot(named: dict[str, Scores], path: Path) -> None:
     """The NDCG of every entry, as an image of the kind that the path's ending names."""
     with styled():
-        ndcg_bars(named).savefig(path, dpi=120)
+        ndcg_bars(named, tasks_of(named)).savefig(path, dpi=120)

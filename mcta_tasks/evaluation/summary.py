@@ -10,7 +10,23 @@ from mcta_tasks.evaluation.scores import Estimate, Scores
 from mcta_tasks.evaluation.shared_labels import NEAREST
 from mcta_tasks.evaluation.split import K
 
-TITLES = {"all": "All tracks", "new": "New tracks", "new_artists": "New artists"}
+TITLES = {"all": "All tracks", "new": "New tracks", "new_artists": "New artists", "next": "Next track"}
+SERVED = "default"
+# The ids stay in --models and the JSON. The rivals go by theirs everywhere.
+NAMES = {SERVED: "Served lists", "mcta": "Cascade alone", "mcta_paper": "Paper preset"}
+ABOUT = {
+    SERVED: "What your settings publish, and listeners get.",
+    "mcta": "One part of mcta: the paper's cascade of interest points, with no ranker and no artist cap.",
+    "mcta_paper": "The paper's method with the paper's settings.",
+    "als": "Matrix factorisation, from the library implicit: the usual recommender script.",
+    "item_knn": "Tracks that have the same listeners as the listener's own.",
+    "history": "The listener's own recent plays again, then popular tracks.",
+    "trending": "What most listeners played lately, the same for everyone.",
+    "popular": "The tracks with most listeners, the same for everyone.",
+    "cf": "The favourites of the most similar listeners. A rival from the paper.",
+    "mts": "Predicts the next track's topics from the last ones' labels. A rival from the paper.",
+    "eue": "What similar listeners play in the mood of the listener's latest post. A rival from the paper.",
+}
 MEASURES = ("Precision", "Recall", "F1", "Coverage")
 
 
@@ -29,9 +45,25 @@ def json_rows(evaluation: Results) -> list[dict[str, Any]]:
     ]
 
 
+def name_of(entry: str) -> str:
+    """An ablation's entry has its setting after the model's id."""
+    model, *setting = entry.split(" ", 1)
+    return " ".join([NAMES.get(model, model), *setting])
+
+
+def tasks_of(named: dict[str, Scores]) -> list[str]:
+    return [task for task in TITLES if any(task in scores.tasks for scores in named.values())]
+
+
+def scored_on(named: dict[str, Scores], task: str, best_first: bool = True) -> dict[str, Scores]:
+    having = [(name, scores) for name, scores in named.items() if task in scores.tasks]
+    return dict(sorted(having, key=lambda entry: -(entry[1].mean(task) or 0)) if best_first else having)
+
+
 def models(evaluation: Results) -> dict[str, Scores]:
-    """The scores that are not an ablation's."""
-    return {entry.name: scores for entry, scores in _scored(evaluation) if entry.setting is None}
+    """The scores that are not an ablation's, with the served lists first."""
+    found = {entry.name: scores for entry, scores in _scored(evaluation) if entry.setting is None}
+    return dict(sorted(found.items(), key=lambda entry: entry[0] != SERVED))
 
 
 def ablations(evaluation: Results) -> dict[str, dict[str, Scores]]:
@@ -40,51 +72,82 @@ def ablations(evaluation: Results) -> dict[str, dict[str, Scores]]:
     for entry, scores in _scored(evaluation):
         if entry.setting:
             unchanged = {name: base for name, base in evaluation.scores.items() if name == entry.model}
-            groups.setdefault(f"{entry.setting}, on {entry.model}", unchanged)[entry.value] = scores
+            groups.setdefault(f"{entry.setting}, on {name_of(entry.model)}", unchanged)[entry.value] = scores
     return groups
 
 
 def terminal_tables(evaluation: Results, width: int) -> Iterator[Grid]:
     measures = MEASURES if width >= 110 else MEASURES[-1:]
     for title, named in {"Models": models(evaluation), **ablations(evaluation)}.items():
-        for table in accuracy_tables(named, measures):
+        for table in accuracy_tables(named, measures, best_first=title == "Models"):
             yield table._replace(title=f"{title}. {table.title}")
 
 
 def notes(evaluation: Results) -> list[str]:
-    not_run = [f"{name} was not run. {reason}" for name, reason in evaluation.not_run.items()]
-    return [*evaluation.dates, *filter(None, [artists_sentence(evaluation)]), *not_run]
+    not_run = [f"{name_of(name)} was not run. {reason}" for name, reason in evaluation.not_run.items()]
+    return [
+        *evaluation.dates,
+        *filter(None, [artists_sentence(evaluation)]),
+        *not_run,
+        *findings(models(evaluation)),
+    ]
 
 
-def accuracy_tables(named: dict[str, Scores], measures: Sequence[str] = MEASURES) -> Iterator[Grid]:
-    """A table for each task, in which the others are compared with the first."""
-    if not named:
-        return
-    first, reference = next(iter(named.items()))
-    for task in reference.tasks:
-        rows = []
-        for name, scores in named.items():
+def findings(named: dict[str, Scores]) -> list[str]:
+    """For each task, the winner beside the served lists or, if those won, beside the next best."""
+    sentences = []
+    for task in tasks_of(named):
+        winner, *others = (ranked := scored_on(named, task))
+        if not others:
+            continue
+        other = SERVED if SERVED in others else others[0]
+        best, behind = (ranked[name].mean(task) or 0 for name in (winner, other))
+        if best == behind:
+            sentences.append(
+                f"{TITLES[task]}: {name_of(winner)} and {name_of(other)} tie, with an NDCG of {best:.3f}."
+            )
+            continue
+        lead = f"{best / behind - 1:.1%} ahead" if behind else "ahead"
+        clear = (
+            "That is clear."
+            if ranked[winner].ndcg(task, minus=ranked[other]).low > 0
+            else "That could be chance."
+        )
+        sentences.append(
+            f"{TITLES[task]}: {name_of(winner)} won, {lead} of {name_of(other)} "
+            f"(NDCG {best:.3f} against {behind:.3f}). {clear}"
+        )
+    return sentences
+
+
+def accuracy_tables(
+    named: dict[str, Scores], measures: Sequence[str] = MEASURES, best_first: bool = True
+) -> Iterator[Grid]:
+    """A table for each task, in which the others are compared with the first that was named."""
+    for task in tasks_of(named):
+        first, rows = next(iter(scored_on(named, task, best_first=False))), []
+        for name, scores in scored_on(named, task, best_first).items():
             top = scores.curve(task).row(-1, named=True)
-            gap = "" if name == first else interval(scores.ndcg(task, minus=reference))
+            gap = "" if name == first else interval(scores.ndcg(task, minus=named[first]))
             figures = (f"{top[measure.lower()]:.4f}" for measure in measures)
-            rows.append([name, f"{top['ndcg']:.4f}", gap, *figures, f"{fmean(scores.seconds):.1f}"])
-        columns = ["", "NDCG", f"Minus {first} (95%)", *measures, "Seconds"]
+            rows.append([name_of(name), f"{top['ndcg']:.4f}", gap, *figures, f"{fmean(scores.seconds):.1f}"])
+        columns = ["", "NDCG", f"Minus {name_of(first)} (95%)", *measures, "Seconds"]
         yield Grid(f"{TITLES[task]}, top {K}", columns, rows)
 
 
 def character_tables(named: dict[str, Scores]) -> Iterator[Grid]:
     """Whom each model serves, and with what kind of list."""
     columns = ["", "NDCG, light listeners", "NDCG, heavy listeners", "Popularity", "Artists"]
-    for task in next(iter(named.values())).tasks if named else ():
+    for task in tasks_of(named):
         rows = [
             [
-                name,
+                name_of(name),
                 _figure(scores.mean(task, heavy=False), ".4f"),
                 _figure(scores.mean(task, heavy=True), ".4f"),
                 _figure(scores.mean(task, "popularity"), ".1%"),
                 _figure(scores.mean(task, "artists"), ".1f"),
             ]
-            for name, scores in named.items()
+            for name, scores in scored_on(named, task).items()
         ]
         yield Grid(f"{TITLES[task]}, top {K}", columns, rows)
 

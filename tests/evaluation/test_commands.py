@@ -1,6 +1,7 @@
 """`mcta evaluate` and `mcta tune`, through the real steps."""
 
 import json
+import re
 import shutil
 import tomllib
 from datetime import timedelta
@@ -18,6 +19,8 @@ from mcta_tasks.evaluation import bench
 from mcta_tasks.evaluation.bench import Bench
 from mcta_tasks.evaluation.entries import OURS, entry_for
 from mcta_tasks.evaluation.past import midnight
+from mcta_tasks.evaluation.scores import Scores
+from mcta_tasks.evaluation.summary import findings
 from mcta_tasks.evaluation.tuning import tunable, tune
 from mcta_tasks.gates.judge import build
 from mcta_tasks.operations.results import read_lists
@@ -48,7 +51,12 @@ def report_of(result):
 
 
 def test_the_terminal_shows_paired_tables_for_the_last_date_that_can_be_scored(printed, demo):
-    for text in ("New tracks, top 10", "Minus default (95%)", "cluster.decay, on mcta", f"As of {AS_OF}: 40"):
+    for text in (
+        "New tracks, top 10",
+        "Minus Served lists (95%)",
+        "cluster.decay, on Cascade alone",
+        f"As of {AS_OF}: 40",
+    ):
         assert text in printed.stdout
     assert (demo / "plot.png").read_bytes().startswith(b"\x89PNG")
 
@@ -69,7 +77,7 @@ def test_a_variant_that_a_gate_stops_on_one_date_is_not_scored_and_its_reason_st
     result = command(
         "evaluate", "--ablate", "cluster.decay=0", "--as-of", AS_OF, "--as-of", AS_OF - timedelta(1)
     )
-    assert f"mcta cluster.decay=0 was not run. As of {AS_OF}: <b>Too few</b>" in result.stdout
+    assert f"Cascade alone cluster.decay=0 was not run. As of {AS_OF}: <b>Too few</b>" in result.stdout
     page = report_of(result).read_text()
     assert "&lt;b&gt;Too few" in page and "Ablations" not in page
 
@@ -77,8 +85,45 @@ def test_a_variant_that_a_gate_stops_on_one_date_is_not_scored_and_its_reason_st
 def test_the_report_is_in_the_store_and_names_no_listener_and_nothing_is_published(printed, demo):
     page = report_of(printed).read_text()
     assert report_of(printed).parent == demo / "home/store/reports"
-    assert page.count("<svg") == 3 and "shares a label" in page and "listener-0" not in page
+    assert page.count("<svg") >= 9 and "shares a label" in page and "listener-0" not in page
     assert not (demo / "home/serving.db").exists()
+
+
+def test_the_report_opens_with_who_won_and_sorts_its_rows(printed):
+    page = report_of(printed).read_text()
+    assert "-default.history.popular.mcta.ablations-" in report_of(printed).name
+    for title, body in re.findall(r"<caption>(.+?), top 10</caption>(.*?)</table>", page, re.S)[:3]:
+        names, ndcg = zip(*re.findall(r'"row">(.+?)</th><td>(.+?)<', body), strict=True)
+        assert list(ndcg) == sorted(ndcg, reverse=True) and "Served lists" in names
+        assert page.index(f"{title}: {names[0]} won") < page.index("<h2>")
+
+
+def scores_of(*ndcg):
+    listeners = pl.DataFrame({"user_id": range(len(ndcg)), "ndcg": ndcg}).with_columns(
+        as_of=AS_OF, task=pl.lit("all")
+    )
+    return Scores(listeners, listeners, [0])
+
+
+@pytest.mark.parametrize(
+    ("served", "sentence"),
+    [
+        ([0.5, 0.5], "Served lists won, 25.0% ahead of als (NDCG 0.500 against 0.400). That is clear."),
+        (
+            [0.9, 0.1],
+            "Served lists won, 25.0% ahead of als (NDCG 0.500 against 0.400). That could be chance.",
+        ),
+        ([0.1, 0.1], "als won, 300.0% ahead of Served lists (NDCG 0.400 against 0.100). That is clear."),
+        ([0.4, 0.4], "Served lists and als tie, with an NDCG of 0.400."),
+    ],
+)
+def test_a_finding_says_who_won_by_how_much_and_whether_it_is_clear(served, sentence):
+    named = {
+        "default": scores_of(*served * 4),
+        "popular": scores_of(*[0.2] * 8),
+        "als": scores_of(*[0.4] * 8),
+    }
+    assert findings(named) == [f"All tracks: {sentence}"]
 
 
 def test_json_has_a_row_for_each_model_task_and_k_and_our_lists_beat_the_popular_tracks(command):
@@ -182,6 +227,8 @@ def test_the_report_loads_nothing_else_and_its_plots_follow_light_and_dark(print
         for scheme in ("light", "dark"):
             page.emulate_media(color_scheme=scheme)
             inks.append(page.locator("svg text").first.evaluate("text => getComputedStyle(text).fill"))
+        page.set_viewport_size({"width": 360, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert len(requests) == 1 and inks == ["rgb(31, 35, 41)", "rgb(230, 233, 238)"]
 
 

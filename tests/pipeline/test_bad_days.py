@@ -84,6 +84,24 @@ def test_a_launch_and_a_hit_album_pass():
     assert run_day(service(logs), AS_OF, TODAY).current
 
 
+def shown(rows):
+    return rows.with_columns(event=pl.lit("impression"))
+
+
+def test_a_day_on_which_impressions_begin_passes():
+    rewrite(
+        (logs := own_logs()) / LAST,
+        lambda rows: pl.concat([rows, prefixed("track_id")(shown(tenfold(rows)))]),
+    )
+    assert run_day(service(logs), AS_OF, TODAY).current
+
+
+def test_a_day_whose_plays_all_became_impressions_is_missing():
+    rewrite((logs := own_logs()) / LAST, shown)
+    with pytest.raises(GateFailed, match=f"missing_logs.*end on {day(-2)}"):
+        run_day(service(logs), AS_OF, TODAY)
+
+
 def test_one_persons_history_replaces_no_service_whatever_its_settings_or_date():
     settings = published()
     Path("mine.csv").write_text(f"user_id,track_id,timestamp\nme,a,{day(20)}\nme,b,{day(20)}\n")

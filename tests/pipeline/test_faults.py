@@ -191,7 +191,7 @@ def test_truncated_outputs_are_made_again():
         "steps/score/*/events-1.parquet",
         "steps/*/*/manifest.json",
         "steps/recommend/*/lists-0.parquet",
-        "steps/chart/*/verdict*",
+        "runs/verdicts.json",
     ]:
         os.truncate(next(Path(".mcta/store").glob(pattern)), 3)
     assert recovers(settings)

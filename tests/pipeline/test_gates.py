@@ -9,14 +9,16 @@ import pytest
 
 from mcta_tasks.engine.start import start_run
 from mcta_tasks.errors import GateFailed, MctaError
+from mcta_tasks.gates import judge
 from mcta_tasks.gates.judge import build, check, verdicts_of
 from mcta_tasks.gates.suites import PRIVACY_NAMES, waivers_of
+from mcta_tasks.gates.validation import validate
 from mcta_tasks.operations.publish import run_day
 from mcta_tasks.serving.history import list_failures
 from mcta_tasks.serving.items import ITEM
 from mcta_tasks.settings import load_settings
 from mcta_tasks.shipped_files import SHIPPED
-from mcta_tasks.steps import STEPS
+from mcta_tasks.steps import STEPS, cluster
 from mcta_tasks.steps.recommend import inspect_lists
 from mcta_tasks.store import open_place
 from tests.pipeline.service import (
@@ -53,20 +55,23 @@ def items(change):
     )
 
 
-def vectors(change):
-    return lambda frame: frame.with_columns(pl.col("vector").list.eval(change(pl.element())))
+def vectors(change, column="vector"):
+    return lambda frame: frame.with_columns(pl.col(column).list.eval(change(pl.element())))
 
 
 FAULTS = {
     "no_tracks": ("ingest", lambda frame: frame.clear(), "failed"),
-    "missing_columns": ("neighbours", lambda frame: frame.drop("weight"), "failed"),
-    "nan_values": ("neighbours", lambda frame: frame.with_columns(weight=float("nan")), "failed"),
+    "missing_columns": ("neighbours", lambda frame: frame.drop("weights"), "failed"),
+    "nan_values": ("neighbours", vectors(lambda x: x * float("nan"), "weights"), "failed"),
     "listeners_not_scored": ("score", lambda frame: frame.with_columns(pl.col("user_id") + "x"), "failed"),
     "broken_vectors": ("embed", vectors(lambda x: x / 0), "failed"),
     "collapsed_vectors": ("embed", vectors(lambda x: x + 100), "failed"),
     "crowded_vectors": ("embed", vectors(lambda x: x + 100), "warned"),
     "tracks_not_charted": ("chart", lambda frame: frame[1:], "failed"),
     "tracks_not_linked": ("link", lambda frame: frame[1:], "failed"),
+    "broken_factors": ("factorise", vectors(lambda x: x + float("inf"), "factors"), "failed"),
+    "no_factors": ("factorise", lambda frame: frame.clear(), "warned"),
+    "tastes_miscounted": ("cluster", lambda frame: frame[1:], "failed"),
     "few_tastes": ("cluster", lambda frame: frame.clear(), "warned"),
     "no_lists": ("recommend", lambda frame: frame.clear(), "failed"),
     "listeners_lost": ("recommend", lambda f: f.filter(pl.col("user_id") != "listener-001"), "failed"),
@@ -90,6 +95,25 @@ def test_a_faulty_step_trips_its_check(name, monkeypatch):
     assert tripped(settings, step)[name] == verdict
 
 
+def test_a_track_that_clustering_passes_over_stops_the_run(monkeypatch):
+    settings, tastes = published(), cluster._tastes
+    shutil.rmtree(".mcta/store/steps/cluster")
+    monkeypatch.setattr(cluster, "_tastes", lambda *given: ((made := tastes(*given))[0], made[1][1:]))
+    assert tripped(settings, "cluster")["tracks_not_clustered"] == "failed"
+
+
+def test_great_expectations_is_asked_only_about_figures_that_it_has_not_judged(monkeypatch):
+    settings, asked = published(), []
+    monkeypatch.setattr(judge, "validate", lambda cases: asked.extend(cases) or validate(cases))
+    run = start_run(STEPS, settings, day(-1), TODAY)
+    build(run, "chart")
+    assert {tuple(figures) for _, figures in asked} >= {("rows",)}
+    assert not {"tracks_not_charted", "nan_values"} & {check["meta"]["check"] for check, _ in asked}
+    verdicts = [judge.judge(run, "chart", {"chart": {"tracks_lost": n}})[0] for n in (0, 1, 0, 1)]
+    assert [verdict["verdict"] for verdict in verdicts] == ["passed", "failed"] * 2
+    assert verdicts[0]["expected"] == "exactly 0"
+
+
 def test_every_check_is_documented():
     suites = [json.loads(path.read_text()) for path in (SHIPPED / "expectations").glob("*.json")]
     names = {check["meta"]["check"] for suite in suites for check in suite["expectations"]} | PRIVACY_NAMES
@@ -107,6 +131,12 @@ def test_a_copy_of_the_logs_only_warns():
     logs = own_logs()
     shutil.copytree(demo(), logs / "again")
     assert tripped(service(logs), "score") == {"events_dropped": "warned"}
+    shutil.copytree(demo(), logs / "and again")
+    job = (run := start_run(STEPS, service(logs), AS_OF, TODAY)).job("score")
+    build(run, "score")
+    assert [v["value"] for v in check(job) if v["check"] == "events_dropped"] == [
+        pytest.approx(2 / 3, abs=0.01)
+    ]
 
 
 def test_a_failed_day_is_listed_until_a_run_of_it_succeeds(mcta):

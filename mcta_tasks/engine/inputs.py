@@ -18,6 +18,7 @@ class Inputs:
         self._job, self._run, self._tables = job, (run := job.run), job.step.reads
         self.settings = run.settings.only(job.step.settings)
         self.as_of, self.instant, self.chunks, self.hashes = run.as_of, run.instant, run.chunks, run.hashes
+        self.arm, self.serves = run.arm, run.serves
 
     def read(self, table: Table, chunk: int | None = None, columns: list[str] | None = None) -> pl.DataFrame:
         return self._declared(table, self._tables).read(table, chunk, columns)

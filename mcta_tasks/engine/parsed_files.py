@@ -34,6 +34,8 @@ class LogFile:
     """The size of each of its files in the store."""
     shown: dict[str, int]
     """Impressions are kept apart, since they are no listening. By ISO date, a hash of those it has."""
+    served: bool
+    """Whether it says of any event that a list served it."""
     first: str
     """The ISO date of its first event. If it has none, the date in its name, or else nothing."""
 

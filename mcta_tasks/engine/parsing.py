@@ -143,6 +143,7 @@ def _parse(
         "bounds": [0, *accumulate(map(len, pieces))],
         "digests": digests,
         "shown": digests_of(shown, log.names.clear()),
+        "served": "source" in events and bool(events["source"].cast(pl.Boolean).any()),
         "addresses": log.addresses,
         "rows": log.rows,
         "left_out": dict(log.left_out["reason"].value_counts().sort("reason").rows()),

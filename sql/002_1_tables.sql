@@ -51,6 +51,9 @@ CREATE TABLE mcta_rights (
 -- What the last writer left in a table, as Parquet, so that the next need not read it all.
 CREATE TABLE mcta_ledgers (name TEXT PRIMARY KEY, content BYTEA NOT NULL);
 
+-- Null when no experiment runs.
+ALTER TABLE mcta_listeners ADD COLUMN arm TEXT;
+
 -- What a mix's id is made of.
 ALTER TABLE mcta_tastes RENAME TO mcta_mixes;
 ALTER TABLE mcta_mixes ADD COLUMN key BIGINT;

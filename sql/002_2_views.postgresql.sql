@@ -37,16 +37,27 @@ CROSS JOIN LATERAL (
 ) item
 WHERE v.version = (SELECT version FROM mcta_pointer);
 
--- Whoever could read the tables or the view can read their new ones. A `tracks` of the user's own is left alone.
-DO $$ DECLARE reader record; ours boolean := to_regclass('tracks') IS NULL; BEGIN
-    IF ours THEN CREATE VIEW tracks AS
+-- Whoever could read the tables or the view can read their new ones. A `tracks` or `arms` of the user's own is left alone.
+DO $$ DECLARE reader record; views text := 'recommendations'; BEGIN
+    IF to_regclass('tracks') IS NULL THEN
+        CREATE VIEW tracks AS
         SELECT t.track_id, t.title, t.artist, t.artist_id, t.album, t.isrc, g.release_date,
             coalesce(g.explicit, FALSE) AS explicit, g.territories, coalesce(g.available, TRUE) AS available
         FROM mcta_recordings t LEFT JOIN mcta_rights g ON g.track_id = t.track_id
-        WHERE (SELECT version FROM mcta_pointer) BETWEEN t.since AND t.until; END IF; FOR reader IN
+        WHERE (SELECT version FROM mcta_pointer) BETWEEN t.since AND t.until;
+        views := views || ', tracks';
+    END IF;
+    IF to_regclass('arms') IS NULL THEN
+        CREATE VIEW arms AS
+        SELECT u.user_id, u.arm, v.as_of, v.version FROM mcta_versions v JOIN mcta_listeners u ON u.version = v.version
+        WHERE v.version = (SELECT version FROM mcta_pointer) AND u.arm IS NOT NULL;
+        views := views || ', arms';
+    END IF;
+    FOR reader IN
         SELECT relname, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS name
         FROM pg_class, aclexplode(relacl)
-        WHERE privilege_type = 'SELECT' AND (oid = 'mcta_tracks'::regclass OR ours AND oid = 'recommendations'::regclass)
-    LOOP EXECUTE 'GRANT SELECT ON ' || CASE reader.relname WHEN 'recommendations' THEN 'tracks' ELSE
+        WHERE privilege_type = 'SELECT' AND oid IN ('mcta_tracks'::regclass, 'recommendations'::regclass)
+    LOOP EXECUTE 'GRANT SELECT ON ' || CASE reader.relname WHEN 'recommendations' THEN views ELSE
         'mcta_recordings, mcta_near_tracks, mcta_near_artists, mcta_best_tracks, mcta_reasons, mcta_rights, mcta_profiles'
-    END || ' TO ' || reader.name; END LOOP; END $$;
+    END || ' TO ' || reader.name;
+    END LOOP; END $$;

@@ -7,6 +7,10 @@ SELECT t.track_id, t.title, t.artist, t.artist_id, t.album, t.isrc, g.release_da
 FROM mcta_recordings t LEFT JOIN mcta_rights g ON g.track_id = t.track_id
 WHERE (SELECT version FROM mcta_pointer) BETWEEN t.since AND t.until;
 
+CREATE VIEW IF NOT EXISTS arms AS
+SELECT u.user_id, u.arm, v.as_of, v.version FROM mcta_versions v JOIN mcta_listeners u ON u.version = v.version
+WHERE v.version = (SELECT version FROM mcta_pointer) AND u.arm IS NOT NULL;
+
 -- CROSS JOIN fixes the order of the loops. A hex digit's value is its place in '123456789ABCDEF'.
 DROP VIEW recommendations;
 CREATE VIEW recommendations AS

@@ -14,7 +14,7 @@ from mcta_tasks.errors import MctaError
 from mcta_tasks.serving import widening
 from mcta_tasks.serving.choosing import ANYONE, Audience, Item, Pick, choose, items_of, picks_in
 from mcta_tasks.serving.connection import OpenConnection
-from mcta_tasks.serving.database import FORMAT, Database, NothingPublished
+from mcta_tasks.serving.database import Database, NothingPublished
 from mcta_tasks.serving.items import ITEM, MAX_ITEMS, codes_in
 from mcta_tasks.serving.snapshot import Snapshot
 from mcta_tasks.spacing import SPAN
@@ -26,16 +26,15 @@ ALL_PLAYED = "This list is empty because every track in the logs is one that thi
 NOTHING_NEW = "This list is empty because there is nothing new by artists whom this listener might like."
 NONE_LEFT = "This list is empty because every track that could be in it is blocked, rejected or unavailable."
 
-# The version served on the day, or the current one. The last column is null for an unknown listener, and one
-# byte if they have no such list.
-LOOKUP = """SELECT (SELECT format FROM mcta_database), v.version, v.as_of, v.made_at, p.blocks, (
-        SELECT coalesce((SELECT items FROM mcta_lists l WHERE {theirs} AND l.list = r.list), '?')
-        FROM mcta_listeners u WHERE u.version = v.version AND u.user_id = r.user_id)
+# The version served on the day, or the current one, and then what is asked about the listener.
+LOOKUP = """SELECT (SELECT format FROM mcta_database), v.version, v.as_of, v.made_at, p.blocks, {columns}
     FROM mcta_pointer p CROSS JOIN {requests} r LEFT JOIN mcta_versions v ON v.version = CASE
         WHEN r.day IS NULL THEN p.version
         ELSE (SELECT version FROM mcta_versions WHERE as_of = r.day AND state = 'published'
             ORDER BY published_turn DESC LIMIT 1) END
     ORDER BY r.place"""
+OF_LISTENER = "(SELECT {} FROM mcta_listeners u WHERE u.version = v.version AND u.user_id = r.user_id)"
+ITEMS = "coalesce((SELECT items FROM mcta_lists l WHERE {} AND l.list = r.list), '?')"
 LISTS = """SELECT l.list, l.items, t.key, t.name, t.size, t.share, t.age, t.fade
     FROM mcta_listeners u JOIN mcta_lists l ON {theirs} LEFT JOIN mcta_mixes t ON t.id = l.id
     WHERE u.version = :version AND u.user_id = :user
@@ -59,6 +58,19 @@ class ListRequest(NamedTuple):
     """Ids of tracks to leave out, with their other versions."""
 
 
+class Found(NamedTuple):
+    """What the database has for a request."""
+
+    format: int
+    version: int | None
+    as_of: Any
+    made_at: str
+    blocks: str
+    items: bytes | None
+    """Null for an unknown listener, and one byte if they have no such list."""
+    arm: str | None = None
+
+
 @dataclass
 class Listing:
     as_of: date
@@ -69,6 +81,8 @@ class Listing:
     note: str | None
     """Why the list is the trending one, or empty."""
     items: Sequence[Item]
+    arm: str | None = None
+    """The listener's, while an experiment runs."""
 
 
 @dataclass
@@ -97,25 +111,31 @@ class Reader:
 
     def __init__(self, db: Database) -> None:
         self.db, self.connection = db, OpenConnection(db)
-        self._lookup = LOOKUP.format(theirs=db.dialect.THEIR_LISTS, requests=db.dialect.REQUESTS)
+        self._lookup, self._old_lookup = self._lookup_of("u.arm"), self._lookup_of()
         self._cached_snapshot = lru_cache(maxsize=4)(self._new_snapshot)
 
     def close(self) -> None:
         self.connection.close()
 
     def snapshot(self, as_of: date | None = None) -> Snapshot:
-        return self._snapshot(self.look_up([ListRequest("", as_of=as_of)])[0], as_of)
+        return self.snapshot_in(self.look_up([ListRequest("", as_of=as_of)])[0], as_of)
 
     def recommend(self, request: ListRequest) -> Listing:
         return self.listing(request, self.look_up([request])[0])
 
-    def look_up(self, requests: Sequence[ListRequest]) -> list[Any]:
-        """A row for `listing` for each request, in one round trip."""
-        asked = [(user, name, as_of and str(as_of)) for user, name, as_of, *_ in requests]
-        return self.connection.rows(self._lookup, requests=json.dumps(asked, ensure_ascii=False))
+    def look_up(self, requests: Sequence[ListRequest]) -> list[Found]:
+        """All in one round trip."""
+        asked = json.dumps(
+            [(user, name, as_of and str(as_of)) for user, name, as_of, *_ in requests], ensure_ascii=False
+        )
+        found = [Found(*row) for row in self.connection.rows(self._lookup, self._old_lookup, requests=asked)]
+        if found[0].format == self.connection.format:
+            return found
+        self.connection.close()  # it was migrated meanwhile
+        return self.look_up(requests)
 
-    def listing(self, request: ListRequest, row: Sequence[Any]) -> Listing:
-        snapshot, packed, name = self._snapshot(row, request.as_of), row[-1], request.list
+    def listing(self, request: ListRequest, found: Found) -> Listing:
+        snapshot, packed, name = self.snapshot_in(found, request.as_of), found.items, request.list
         if packed is None:
             if not LIST_NAME.fullmatch(name):
                 raise NotFound(f"There is no list {name!r}. Choose from: {', '.join(NAMES)}, mix_1, mix_2…")
@@ -129,7 +149,7 @@ class Reader:
             names = ", ".join(own.list for own in self.lists_of(request._replace(n=1), snapshot))
             raise NotFound(f"This listener has no list {name!r}. Choose from: {names}.")
         own = _own_list(snapshot, request, b"" if len(packed) == 1 else packed)
-        return Listing(snapshot.as_of, snapshot.version, name, False, own.note, own.items)
+        return Listing(snapshot.as_of, snapshot.version, name, False, own.note, own.items, found.arm)
 
     def lists_of(self, request: ListRequest, snapshot: Snapshot, starting: str = "") -> list[OwnList]:
         """A listener's lists in order, or those whose names start so; nothing for an unknown listener."""
@@ -152,14 +172,17 @@ class Reader:
         rows = snapshot.rows(following, start=start, n=n)
         return [user for (user,) in rows if user.startswith(start)]
 
-    def _snapshot(self, row: Sequence[Any], as_of: date | None) -> Snapshot:
-        if row[0] > FORMAT:
-            self.db.format()  # which refuses it
-        if row[1] is not None:
-            return self._cached_snapshot(*row[:5], time.time() // 86_400)
+    def snapshot_in(self, found: Found, as_of: date | None = None) -> Snapshot:
+        if found.version is not None:
+            return self._cached_snapshot(*found[:5], time.time() // 86_400)
         if as_of:
             raise NotFound(f"No lists are published as of {as_of}. See the dates with: mcta versions")
         raise NothingPublished
+
+    def _lookup_of(self, *more: str) -> str:
+        dialect = self.db.dialect
+        columns = map(OF_LISTENER.format, [ITEMS.format(dialect.THEIR_LISTS), *more])
+        return LOOKUP.format(columns=", ".join(columns), requests=dialect.REQUESTS)
 
     def _new_snapshot(
         self, format: int, version: int, as_of: Any, made_at: str, _blocks: str, day: float

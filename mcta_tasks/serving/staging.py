@@ -102,7 +102,10 @@ class _Loader:
             insert(connection, "mcta_lists", frame.select("id", "list", self.recoded(frame["items"])))
             insert(connection, "mcta_mixes", tastes)
             insert(connection, "mcta_profiles", profiles.select(pl.col("first_list").alias("id"), *songs))
-            insert(connection, "mcta_listeners", spans.with_columns(version=self.number))
+            arms = spans.join(
+                profiles.select("user_id", "^arm$"), on="user_id", how="left", maintain_order="left"
+            )
+            insert(connection, "mcta_listeners", arms.with_columns(version=self.number))
             listeners, lists = listeners + len(spans), lists + len(frame)
         counts = f"""SELECT (SELECT count(*) FROM mcta_listeners WHERE version = {self.number}),
             (SELECT count(*) FROM mcta_lists WHERE id >= {first})"""

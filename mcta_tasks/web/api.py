@@ -45,6 +45,7 @@ class Mixes:
     as_of: date
     version: int
     mixes: list[OwnList]
+    arm: str | None
 
 
 @dataclass
@@ -98,11 +99,9 @@ def api_routes(reader: Reader) -> APIRouter:
     @routes.get("/v1/users/{user_id:path}/mixes")
     def mixes(user_id: Name, query: Annotated[MixesQuery, Query()]) -> Mixes:
         """A listener's mixes, each with the taste behind it. An unknown listener has none."""
-        served, request = (
-            reader.snapshot(query.as_of),
-            ListRequest(user_id, n=query.n, audience=query.audience),
-        )
-        return Mixes(served.as_of, served.version, reader.lists_of(request, served, "mix_"))
+        request = ListRequest(user_id, as_of=query.as_of, n=query.n, audience=query.audience)
+        served = reader.snapshot_in(found := reader.look_up([request])[0], query.as_of)
+        return Mixes(served.as_of, served.version, reader.lists_of(request, served, "mix_"), found.arm)
 
     @routes.get("/v1/artists/{artist:path}/similar")
     def similar_artists(artist: Name, query: Annotated[AnyQuery, Query()]) -> neighbours.SimilarArtists:

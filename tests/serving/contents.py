@@ -32,26 +32,40 @@ def pack(tracks, reason=1, also=2):
 
 def lists_of(user, shift=0):
     return [
-        (user, "for_you", pack([1 + shift, 2 + shift, 3 + shift, 299]), *[None] * 6),
-        (user, "discover", pack([10, 11, 12], also=0), *[None] * 6),
+        (user, "for_you", pack([1 + shift, 2 + shift, 3 + shift, 299])),
+        (user, "discover", pack([10, 11, 12], also=0)),
         (user, "mix_1", pack([20, 21]), "Abba & <i>friends</i>", 12, 0.5, 10, 0.0625, 0x5F3A),
     ]
 
 
 def frame(rows):
-    return pl.DataFrame(rows, schema=LISTS, orient="row")
+    """A row may stop after its items."""
+    return pl.DataFrame(
+        [(*row, *[None] * (len(LISTS) - len(row))) for row in rows], schema=LISTS, orient="row"
+    )
+
+
+def profiles_of(rows):
+    """From each listener to their arm, and lists of the tracks in `barred`, `shunned` and `heard`."""
+    songs = {
+        name: [struct.pack(f"<{len(row.get(name, []))}i", *row.get(name, [])) for row in rows.values()]
+        for name in ("barred", "shunned", "heard")
+    }
+    columns = {"user_id": list(rows), **songs, "arm": [row.get("arm") for row in rows.values()]}
+    return pl.DataFrame(columns, tables.PROFILES.schema | {"arm": pl.String})
 
 
 def contents(day=1, run=None, shift=0, users=("007", "7", ODD_ID), **changes):
-    solo = [("solo", "for_you", pack([5]), *[None] * 6), ("solo", "discover", b"", *[None] * 6)]
+    solo = [("solo", "for_you", pack([5])), ("solo", "discover", b"")]
     numbers, rows = range(TRACKS), [row for user in users for row in lists_of(user, shift)]
     frames = changes.pop("lists", [frame(rows), frame([]), frame(solo)])
+    profiles = profiles_of(changes.pop("profiles", {}))
     made = Contents(
         as_of=date(2025, 3, day),
         run=run or f"run-{day}",
         settings="default",
         report={"steps": [], "gates": [], "notes": []},
-        chunks=((lists, tables.PROFILES.empty()) for lists in frames),
+        chunks=((lists, profiles) for lists in frames),
         recordings=pl.DataFrame(
             {
                 "track": numbers,

@@ -26,7 +26,7 @@ from mcta_tasks.serving.database import Database
 from tests.serving.contents import frame, pack, publish
 
 def frames():
-    yield frame([(f"u{n}", "for_you", big, *[None] * 5) for n in range(3000)])
+    yield frame([(f"u{n}", "for_you", big) for n in range(3000)])
     if sys.argv[2] == "killed":
         os.kill(os.getpid(), signal.SIGKILL)
 

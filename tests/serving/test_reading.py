@@ -26,7 +26,7 @@ def test_view_reader_and_export_all_give_the_lists_that_went_in(db, reader, monk
         length = 1000 if user == "u3" else draw.randrange(40)
         items = [[draw.randrange(top) for top in (TRACKS, 4, 4, 65536)] for _ in range(length)]
         items.sort(key=lambda item: -item[3])
-        rows.append((user, name, b"".join(struct.pack("<IIIH", *item) for item in items), *[None] * 5))
+        rows.append((user, name, b"".join(struct.pack("<IIIH", *item) for item in items)))
         for rank, (track, reason, also, score) in enumerate((i for i in items if i[0] not in blocked), 1):
             expected.append(
                 (user, name, rank, f"t{track}", round(score / 65535, 5), texts[reason] + texts[also])
@@ -51,7 +51,7 @@ def test_view_reader_and_export_all_give_the_lists_that_went_in(db, reader, monk
 
 def test_the_view_answers_for_one_listener_by_index(db):
     items = pack(range(50))
-    publish(db, lists=[frame([(f"u{n}", "for_you", items, *[None] * 5) for n in range(20_000)])])
+    publish(db, lists=[frame([(f"u{n}", "for_you", items) for n in range(20_000)])])
     explain = "EXPLAIN QUERY PLAN" if db.dialect.local else "EXPLAIN"
     plan = "\n".join(
         row[-1] for row in db.rows(f"{explain} SELECT * FROM recommendations WHERE user_id = 'u7'")

@@ -137,8 +137,8 @@ def test_publishers_at_once_on_a_new_database_leave_the_newest_current(db, reade
         ([], "made 0 lists"),
         ([lists_of("a") * 2], "a list twice"),
         ([lists_of("a"), lists_of("a")], "refused"),
-        ([[("a", "for_you", b"123", *[None] * 6)]], "broken item"),
-        ([[("a", "for_you", pack([1] * 1001), *[None] * 6)]], "more than 1000"),
+        ([[("a", "for_you", b"123")]], "broken item"),
+        ([[("a", "for_you", pack([1] * 1001))]], "more than 1000"),
     ],
 )
 def test_a_faulty_edition_is_refused_and_leaves_nothing(db, frames, fault):

@@ -19,7 +19,7 @@ def test_a_list_is_served_for_an_id_in_any_script(db, client):
     body = client.get(f"/v1/users/{quote(ODD_ID, safe='')}/recommendations?list=discover&n=1&as_of=").json()
     item = {"rank": 1, "track_id": "t10", "title": "Title 10", "artist": "AC/DC", "score": 1}
     head = {"as_of": "2025-03-01", "version": 1, "list": "discover", "fallback": False, "note": None}
-    assert body == head | {"items": [item | {"reason": "You play it"}]}
+    assert body == head | {"arm": None, "items": [item | {"reason": "You play it"}]}
 
 
 def test_versions_blocks_rollbacks_and_erasures_show_on_the_next_request(db, client):
@@ -38,6 +38,16 @@ def test_versions_blocks_rollbacks_and_erasures_show_on_the_next_request(db, cli
     assert first() == ("t1", False)
     erase(db, [digest("7")], forgotten)
     assert first() == ("t30", True)
+
+
+def test_the_replies_and_a_view_say_which_arm_a_listener_is_in(db, client):
+    publish(db, 1)
+    assert db.rows("SELECT * FROM arms") == []
+    publish(db, 2, profiles={"7": {"arm": "bold"}, "007": {"arm": "control"}})
+    paths = (LIST, "/v1/users/007/mixes", f"{LIST}?as_of=2025-03-01", "/v1/users/nobody/recommendations")
+    assert [client.get(path).json()["arm"] for path in paths] == ["bold", "control", None, None]
+    erase(db, [digest("007")], forgotten)
+    assert db.rows("SELECT user_id, arm, version FROM arms") == [("7", "bold", 2)]
 
 
 def test_requests_at_once_each_get_their_own_answer(db, client):

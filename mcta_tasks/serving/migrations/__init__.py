@@ -1,5 +1,6 @@
 """The schema's migrations, which Alembic runs. A revision's id is the format that it leads to."""
 
+import re
 from pathlib import Path
 
 from alembic import command, op
@@ -23,6 +24,7 @@ def run_sql(revision: str) -> None:
     connection = op.get_bind()
     for path in sorted((SHIPPED / "sql").glob(f"{revision:0>3}_*.sql")):
         if path.suffixes[:-1] in ([], [f".{connection.dialect.name}"]):
-            for statement in path.read_text(encoding="utf-8").split(";\n")[:-1]:
+            # An indented line carries on a block.
+            for statement in re.split(";\n(?! )", path.read_text(encoding="utf-8"))[:-1]:
                 connection.exec_driver_sql(statement)
     op.execute(f"UPDATE mcta_database SET format = {revision}")

@@ -122,6 +122,7 @@ class Recommender:
         as_of: Day | Sequence[Day] | None = None,
         days: int | None = None,
         ablate: Sequence[str] = (),
+        daily: bool | None = None,
     ) -> pl.DataFrame:
         """The rows of `mcta evaluate --json`, on the logs and settings behind the current version."""
         from mcta_tasks.evaluation.bench import evaluate
@@ -129,7 +130,8 @@ class Recommender:
         from mcta_tasks.operations.explain import current_run
 
         settings = self.settings if self.settings.logs.path else current_run(self.settings).settings
-        settings = settings.changed({"evaluation.days": days} if days is not None else {})
+        given = {"evaluation.days": days, "evaluation.daily": daily}
+        settings = settings.changed({name: value for name, value in given.items() if value is not None})
         dates = [_day(day) for day in ([as_of] if isinstance(as_of, date | str) else as_of or ())]
         names = models if models is None or isinstance(models, str) else ",".join(models)
         return pl.DataFrame(json_rows(evaluate(settings, _today(), names, ablate, dates)))

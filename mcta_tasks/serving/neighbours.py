@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from unicodedata import normalize
 
 from mcta_tasks.serving import widening
 from mcta_tasks.serving.choosing import ANYONE, Audience, Item, choose, items_of
 from mcta_tasks.serving.reading import Listing, NotFound
+from mcta_tasks.serving.search import closest, spelling
 from mcta_tasks.serving.snapshot import LIVE, Snapshot
 from mcta_tasks.spacing import SPAN
 
@@ -45,20 +45,13 @@ class UnknownArtist(NotFound):
 
 
 def find_artist(name: str, artists: Sequence[str]) -> str:
-    """The artist of this name, whatever its letter case or Unicode form."""
-    from rapidfuzz import fuzz, process
-
-    def folded(text: str) -> str:
-        return normalize("NFKC", text).casefold().strip()
-
+    """The artist of this name, whatever its letter case, accents, stops or "The"."""
     if name in artists:
         return name
-    close = process.extract(
-        name, sorted(artists), scorer=fuzz.ratio, processor=folded, limit=3, score_cutoff=65
-    )
-    if close and folded(close[0][0]) == folded(name):
-        return close[0][0]
-    raise UnknownArtist(name, [artist for artist, *_ in close])
+    close = closest(name, sorted(artists, key=lambda artist: (len(artist), artist)), 3)
+    if close and spelling(close[0]) == spelling(name):
+        return close[0]
+    raise UnknownArtist(name, close)
 
 
 def artist_names(snapshot: Snapshot) -> list[str]:

@@ -56,6 +56,8 @@ class ListRequest(NamedTuple):
     audience: Audience = ANYONE
     exclude: Sequence[str] = ()
     """Ids of tracks to leave out, with their other versions."""
+    arm: str | None = None
+    """Whose rules apply. The reader fills it in."""
 
 
 class Found(NamedTuple):
@@ -148,7 +150,11 @@ class Reader:
         if len(packed) == 1 and name not in NAMES:
             names = ", ".join(own.list for own in self.lists_of(request._replace(n=1), snapshot))
             raise NotFound(f"This listener has no list {name!r}. Choose from: {names}.")
-        own = _own_list(snapshot, request, b"" if len(packed) == 1 else packed)
+        own = _own_list(
+            snapshot,
+            request._replace(arm=found.arm) if found.arm else request,
+            b"" if len(packed) == 1 else packed,
+        )
         return Listing(snapshot.as_of, snapshot.version, name, False, own.note, own.items, found.arm)
 
     def lists_of(self, request: ListRequest, snapshot: Snapshot, starting: str = "") -> list[OwnList]:
@@ -247,4 +253,4 @@ def _filled(
 
 
 def _cap(snapshot: Snapshot, request: ListRequest) -> int:
-    return snapshot.rules["for_you_artist_cap" if request.list == "for_you" else "artist_cap"]
+    return snapshot.rules_of(request.arm)["for_you_artist_cap" if request.list == "for_you" else "artist_cap"]

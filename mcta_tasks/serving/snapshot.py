@@ -116,15 +116,21 @@ class Snapshot:
             row[0] for row in self.rows("SELECT trending FROM mcta_versions WHERE version = :version")
         )
 
-    @cached_property
+    @property
     def rules(self) -> dict[str, Any]:
         """What the API needs of the settings that made this version."""
-        reports = [
-            json.loads(report)
-            for (report,) in self.rows("SELECT report FROM mcta_reports WHERE version = :version")
-        ]
+        return self._rules[None]
+
+    def rules_of(self, arm: str | None) -> dict[str, Any]:
+        return self._rules.get(arm) or self.rules
+
+    @cached_property
+    def _rules(self) -> dict[str | None, dict[str, Any]]:
+        rows = self.rows("SELECT report FROM mcta_reports WHERE version = :version")
+        report = json.loads(rows[0][0]) if rows else {}
         unknown = {"length": MAX_ITEMS, "artist_cap": 0, "for_you_artist_cap": 0, "artist_tracks": MAX_ITEMS}
-        return unknown | (reports[0].get("rules", {}) if reports else {})
+        known = {None: report.get("rules", {})} | report.get("arm_rules", {})
+        return {arm: unknown | rules for arm, rules in known.items()}
 
     def _among(self, sql: str, codes: Collection[bytes]) -> list[Any]:
         sql, listed = sql.format(self._connection.dialect.AMONG), list(codes)

@@ -101,7 +101,12 @@ def api_routes(reader: Reader) -> APIRouter:
         """A listener's mixes, each with the taste behind it. An unknown listener has none."""
         request = ListRequest(user_id, as_of=query.as_of, n=query.n, audience=query.audience)
         served = reader.snapshot_in(found := reader.look_up([request])[0], query.as_of)
-        return Mixes(served.as_of, served.version, reader.lists_of(request, served, "mix_"), found.arm)
+        return Mixes(
+            served.as_of,
+            served.version,
+            reader.lists_of(request._replace(arm=found.arm), served, "mix_"),
+            found.arm,
+        )
 
     @routes.get("/v1/artists/{artist:path}/similar")
     def similar_artists(artist: Name, query: Annotated[AnyQuery, Query()]) -> neighbours.SimilarArtists:

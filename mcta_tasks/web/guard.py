@@ -7,18 +7,17 @@ from hmac import compare_digest
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-NO_TOKEN = JSONResponse(
-    {"detail": "Send serving.token as `Authorization: Bearer TOKEN`, or as the password in a browser."},
-    status_code=401,
-    headers={"WWW-Authenticate": 'Basic realm="mcta"'},
+from mcta_tasks.web.rendering import Problem
+
+NO_TOKEN = Problem(
+    "Send serving.token as `Authorization: Bearer TOKEN`, or as the password in a browser.",
+    401,
+    {"WWW-Authenticate": 'Basic realm="mcta"'},
 )
 # Another site's page could otherwise read the lists, by pointing its own name at 127.0.0.1.
-FOREIGN_HOST = JSONResponse(
-    {"detail": "Without serving.token, this server answers only as localhost or 127.0.0.1."}, status_code=403
-)
+FOREIGN_HOST = Problem("Without serving.token, this server answers only as localhost or 127.0.0.1.", 403)
 
 
 class Guard:

@@ -2,6 +2,7 @@
 
 import gc
 import socket
+from contextlib import suppress
 from importlib.metadata import version
 
 import uvicorn
@@ -9,17 +10,20 @@ from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.reading import Reader
+from mcta_tasks.serving.versions import current_version
 from mcta_tasks.settings import Settings
 from mcta_tasks.web.api import api_routes
 from mcta_tasks.web.guard import Guard, is_loopback
 from mcta_tasks.web.metrics import Metrics
 from mcta_tasks.web.pages import NO_TELEMETRY, page_routes
 from mcta_tasks.web.parameters import MAX_BODY_BYTES, status_of
+from mcta_tasks.web.rendering import bad_request, demo_command, refused
 from mcta_tasks.web.speed import Express
 
 
@@ -34,7 +38,7 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
         telemetry=NO_TELEMETRY,
         dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],  # for OpenAPI: Guard checks it
-        exception_handlers={MctaError: _failure, RequestValidationError: _bad_request},
+        exception_handlers={MctaError: _failure, RequestValidationError: bad_request, HTTPException: refused},
     )
     app.include_router(api := api_routes(reader))
     app.get("/metrics", response_class=PlainTextResponse)(metrics.metrics)
@@ -63,14 +67,12 @@ def run_server(settings: Settings, app: FastAPI | None = None) -> None:
         raise MctaError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
     address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     print(f"The pages are at {address}/ and the API is described at {address}/openapi.json", flush=True)
+    with suppress(MctaError):  # it must start while the database is down
+        if (demo := demo_command(settings)) and not current_version(Database(settings.database_url)):
+            print(f"No lists are published here yet. For the demo's: {demo}", flush=True)
     gc.freeze()  # or each full collection walks all that was imported
     uvicorn.Server(config).run([listener])
 
 
 async def _failure(_: Request, error: MctaError) -> JSONResponse:
     return JSONResponse({"detail": str(error)}, status_of(error))
-
-
-async def _bad_request(_: Request, error: RequestValidationError) -> JSONResponse:
-    problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}." for e in error.errors())
-    return JSONResponse({"detail": " ".join(problems).encode(errors="replace").decode()}, 422)

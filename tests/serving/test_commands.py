@@ -55,7 +55,7 @@ def test_rollback_promote_block_and_export_change_what_is_read(mcta, published):
 def test_similar_ignores_letter_case_and_suggests_spellings(mcta, published):
     nearest = {"artist": "ABBA", "cosine": 0.25, "tracks": [{"track_id": "t0", "title": "Title 0"}]}
     assert json.loads(mcta("similar", "ac/dc", "--json").stdout) == [nearest]
-    assert "Did you mean 'AC/DC'" in mcta("similar", "acdc", fails=True).stderr
+    assert "Did you mean 'AC/DC'" in mcta("similar", "acdk", fails=True).stderr
 
 
 def test_similar_takes_the_artist_matrix_as_it_is(mcta, shared_data):

@@ -212,6 +212,6 @@ LISTS = Table(
 PROFILES = Table(
     "profiles",
     "a listener, with packed tracks: those barred, one by each artist barred, and all in order of last play",
-    {"user_id": pl.String, "barred": pl.Binary, "shunned": pl.Binary, "heard": pl.Binary},
+    {"user_id": pl.String, "barred": pl.Binary, "shunned": pl.Binary, "heard": pl.Binary, "arm": pl.String},
 )
 PHRASES = Table("phrases", "a piece of a reason that a chunk uses", {"phrase": pl.UInt32})

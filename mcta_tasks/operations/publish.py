@@ -19,11 +19,14 @@ from mcta_tasks.gates.judge import build, failures_in
 from mcta_tasks.gates.last_day import FEWEST_LISTENERS
 from mcta_tasks.operations.contents import contents_of, shaping_key
 from mcta_tasks.operations.erasure import enforce
+from mcta_tasks.operations.experiments.readings import update_reading
 from mcta_tasks.operations.pruning import prune
 from mcta_tasks.operations.report import recording_failure, report_of, warnings_in
 from mcta_tasks.operations.review import review
 from mcta_tasks.operations.tracks_gate import describe_tracks, settle_rights
+from mcta_tasks.operations.usage import usage_of
 from mcta_tasks.serving.database import Database
+from mcta_tasks.serving.experiments import refuse_changed_arms
 from mcta_tasks.serving.staging import stage
 from mcta_tasks.serving.versions import (
     Move,
@@ -65,11 +68,13 @@ def begin(
     settings: Settings, as_of: date | None, today: date, waivers: Mapping[str, str] | None = None
 ) -> Run:
     enforce(settings)
-    current = current_version(Database(settings.database_url))
+    current = current_version(db := Database(settings.database_url))
     # A service's lists were up to date when they were made, and an old export's were not.
     live = bool(current and current.listeners >= FEWEST_LISTENERS and current.was_fresh)
     run = start_run(STEPS, settings, as_of, today, waivers, live)
-    run = save(replace(run, occasion=replace(run.occasion, served=current.as_of if current else None)))
+    refuse_changed_arms(db, settings.experiment, run.as_of)
+    occasion = replace(run.occasion, served=current.as_of if current else None)
+    run = save(replace(run, occasion=occasion, experiment=settings.experiment))
     reserve(settings, run.folders)
     return run
 
@@ -78,20 +83,23 @@ def publish(run: Run) -> Published:
     """Safe to repeat: a run has one version, and one that was rolled back stays so."""
     settings, db = run.settings, Database(run.settings.database_url)
     # An erasure makes other lists, but does not make a bad day good.
+    shaping = shaping_key(run), run.experiment
     inputs = key_of(
-        run.as_of, run.contents, shaping_key(run), settings.exclude.accounts, code_stamp("mcta_tasks.steps")
+        run.as_of, run.contents, shaping, settings.exclude.accounts, code_stamp("mcta_tasks.steps")
     )
-    key = key_of([run.job(name).key for name in STEPS], settings.artists.tracks, run.erasures)
+    key = key_of([job.key for job in run.jobs(*STEPS)], settings.artists.tracks, run.erasures)
     build_or_settle(run, *STEPS)
-    rules = settings.lists.model_dump(include={"length", "artist_cap", "for_you_artist_cap"})
     report: dict[str, Any] = (
         report_of(run)
         | describe_tracks(run)
         | {
             "inputs": inputs,
             "days": {str(day): run.digests[str(day)] for day in run.days},
-            "rules": rules | {"artist_tracks": settings.artists.tracks},
+            "usage": usage_of(run),
+            "rules": _rules_of(settings),
+            "arm_rules": {name: _rules_of(arm.settings) for name, arm in run.arms.items()},
         }
+        | ({"experiment": run.experiment.model_dump()} if run.arms else {})
     )
     report["gates"] += settle_rights(db, run, report)
     undone = [v for v in list_versions(db) if v.state == "rolled_back" and v.as_of == run.as_of]
@@ -99,10 +107,16 @@ def publish(run: Run) -> Published:
     version = version or find_version(db, key) or stage(db, contents_of(run, key, report), forgotten)
     outcome, warnings = _judge_and_serve(db, run, version, report)
     version = find_version(db, version.run) or version
+    # The lists are out, so what follows is no reason to fail.
+    try:
+        if outcome.moved:
+            update_reading(db, run)
+    except MctaError as error:
+        warnings.append(f"The experiment was not read. {error}")
     try:
         release(settings, run.folders)
         prune(settings)
-    except MctaError as error:  # the lists are out, so this is no reason to fail
+    except MctaError as error:
         warnings.append(f"Old outputs were not pruned. {error}")
     return Published(
         version.number,
@@ -114,6 +128,12 @@ def publish(run: Run) -> Published:
         warnings,
         report["notes"],
     )
+
+
+def _rules_of(settings: Settings) -> dict[str, Any]:
+    """What the API needs of the settings."""
+    rules = settings.lists.model_dump(include={"length", "artist_cap", "for_you_artist_cap"})
+    return rules | {"artist_tracks": settings.artists.tracks}
 
 
 def build_or_settle(run: Run, *steps: str) -> None:

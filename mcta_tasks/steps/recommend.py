@@ -29,10 +29,13 @@ COMMONEST = 5
 def recommend(given: Inputs, chunk: int) -> tuple[pl.DataFrame, ...]:
     knowledge, listeners = read_knowledge(given), read_listeners(given, chunk)
     rankers, user_ids = forests_of(given.read(tables.RANKERS)), given.read(tables.LISTENERS, chunk)["user_id"]
+    if given.arm:
+        own = np.flatnonzero(given.serves(user_ids))
+        listeners, user_ids = listeners.some(own), user_ids[own]
     used = np.zeros(
         len(PHRASES) * (1 + max(knowledge.catalogue.size, len(listeners.events.age), NEVER)), bool
     )
-    made, profiles = [tables.LISTS.empty()], [tables.PROFILES.empty().drop("user_id")]
+    made, profiles = [tables.LISTS.empty()], [tables.PROFILES.empty().drop("user_id", "arm")]
     for first, batch in batches_of(listeners, knowledge, given.settings):
         profiles.append(pl.DataFrame({name: tracks.packed() for name, tracks in profile_of(batch).items()}))
         for lists in lists_of(batch, rankers):
@@ -46,7 +49,7 @@ def recommend(given: Inputs, chunk: int) -> tuple[pl.DataFrame, ...]:
     frame = pl.concat(made, how="diagonal_relaxed")
     return (
         frame.sort("user_id", "list"),
-        pl.concat(profiles).with_columns(user_ids),
+        pl.concat(profiles).with_columns(user_ids, arm=pl.lit(given.arm)),
         pl.DataFrame({"phrase": np.flatnonzero(used)}),
     )
 
@@ -62,6 +65,7 @@ def counts(given: Inputs, chunk: int, made: dict[str, pl.DataFrame]) -> Totals:
     )
     commonest = main.filter(list="for_you")["signature"].value_counts().sort("count", "signature")
     return {
+        "listeners": int(given.serves(given.read(tables.LISTENERS, chunk, ["user_id"])["user_id"]).sum()),
         "served": len(main.group_by("user_id").agg(pl.col("list").n_unique()).filter(list=2)),
         "repeating": repeating + len(lists) - lists.n_unique(["user_id", "list"]),
         "short": int((main["length"] < main["eligible"].clip(0, given.settings.lists.length)).sum()),
@@ -70,10 +74,11 @@ def counts(given: Inputs, chunk: int, made: dict[str, pl.DataFrame]) -> Totals:
 
 
 def figures(run: Run, totals: Totals) -> dict[str, Figures]:
-    listeners = run.rows(tables.LISTENERS)
+    listeners = totals["listeners"]
     could_differ = listeners >= ENOUGH_LISTENERS and run.rows(tables.SONGS) > run.settings.lists.length
     return {
         "lists": {
+            "rows": totals["rows"]["lists"] if listeners else None,  # a small arm may have nobody
             "listeners_lost": listeners - totals["served"],
             "repeating": totals["repeating"],
             "short": totals["short"],
@@ -107,6 +112,7 @@ STEP = Step(
     settings=("ranker", "score", "cluster.decay", "merge.exact", "lists"),
     writes=(tables.LISTS, tables.PROFILES, tables.PHRASES),
     chunked=True,
+    by_arm=True,
     counts=counts,
     figures=figures,
 )

@@ -132,14 +132,14 @@ def test_a_store_of_a_newer_release_is_refused_and_left_alone():
 @pytest.mark.parametrize(
     "read",
     [
-        lambda given: given.read(tables.CHART),
+        lambda given: given.read(tables.VECTORS),
         lambda given: given.heard(),
-        lambda given: given.settings.lists,
-        lambda given: given.settings.score.like,
+        lambda given: given.settings.embedding,
+        lambda given: given.settings.cluster.threshold,
     ],
 )
 def test_a_step_can_read_nothing_that_its_key_does_not_cover(read):
-    job = current_run(published()).job("train")
+    job = current_run(published()).job("recommend")
     assert Inputs(job).settings.score.skip == 0.5 and len(Inputs(job).read(tables.LISTENERS)) == 40
     with pytest.raises((LookupError, AttributeError)):
         read(Inputs(job))

@@ -1,0 +1,1 @@
+"""Experiments: what each arm's listeners did, and what that shows."""

@@ -86,14 +86,16 @@ def test_the_series_equals_a_slow_obvious_scoring_of_the_served_day():
         lists[user, name].append(track)
     run_day(settings, AS_OF, TODAY)
 
-    weight, later, trend = defaultdict(Counter), defaultdict(set), Counter()
+    weight, slower, later, trend = defaultdict(Counter), defaultdict(Counter), defaultdict(set), Counter()
+    rivals = settings.evaluation.tuned_for("day")
     for row in pl.read_parquet(demo()).iter_rows(named=True):
         age = (start - row["timestamp"]).total_seconds() / 86_400
         if age > 0:
-            weight[row["user_id"]][row["track_id"]] += 0.5 ** (age / 14) * (row["event"] in HITS)
+            for faded, days in ((weight, rivals.history_half_life), (slower, rivals.trending_half_life)):
+                faded[row["user_id"]][row["track_id"]] += 0.5 ** (age / days) * (row["event"] in HITS)
         elif age > -1 and row["event"] in HITS:
             later[row["user_id"]].add(row["track_id"])
-    for own in weight.values():
+    for own in slower.values():
         trend.update({track: min(1, w) for track, w in own.items()})
 
     def best(weights):

@@ -1,7 +1,8 @@
 """All that a step's work may read: what it declared, and so what its key covers."""
 
-from collections.abc import Collection
-from datetime import date, timedelta
+from collections.abc import Callable, Collection
+from datetime import date, datetime, timedelta
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -11,6 +12,10 @@ from mcta_tasks.engine.parsed_files import read_impressions, read_log_rows, scan
 from mcta_tasks.engine.run import Job, Run
 from mcta_tasks.model.arrays import Ragged
 from mcta_tasks.tables import HASHES, Table
+
+T = TypeVar("T")
+_shared: dict[tuple[datetime, str], Any] = {}
+"""What the chunks of one job share, for the latest job in this process."""
 
 
 class Inputs:
@@ -25,6 +30,14 @@ class Inputs:
 
     def rows(self, table: Table) -> int:
         return self._declared(table, self._tables).rows(table)
+
+    def shared(self, work: Callable[["Inputs"], T]) -> T:
+        """What a step makes of its global inputs. A worker that takes several chunks makes it once."""
+        found = _shared.get(key := (self._run.started, self._job.folder))
+        if found is None:
+            forget_shared()
+            found = _shared[key] = work(self)
+        return found
 
     def made_as_of(self, table: Table) -> date:
         return self._declared(table, self._tables).job_of(table).run.as_of
@@ -53,6 +66,10 @@ class Inputs:
             name = wanted if isinstance(wanted, str) else wanted.name
             raise LookupError(f"The step {self._job.step.name} reads {name}, and does not declare it.")
         return self._run
+
+
+def forget_shared() -> None:
+    _shared.clear()
 
 
 def read_log(run: Run, chunk: int | None = None, newest_only: bool = False) -> tuple[pl.DataFrame, Ragged]:

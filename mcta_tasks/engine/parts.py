@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import polars as pl
 
 from mcta_tasks.engine.erasures import stop_if_overtaken
-from mcta_tasks.engine.inputs import Inputs
+from mcta_tasks.engine.inputs import Inputs, forget_shared
 from mcta_tasks.engine.run import Job, Run
 from mcta_tasks.engine.step import Step
 from mcta_tasks.errors import Damaged
@@ -33,6 +33,7 @@ def make_part(run: Run, name: str, part: int) -> None:
 
 
 def seal(job: Job) -> None:
+    forget_shared()
     store = job.run.store
     sizes = sizes_under(store, job.folder)
     parts = [found for part in range(job.parts) if (found := read_receipt(store, _receipt(job, part), sizes))]

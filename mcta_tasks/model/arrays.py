@@ -49,7 +49,8 @@ class Ragged(NamedTuple):
 
 
 def starts_of(sizes: ArrayLike) -> Array:
-    return np.concatenate([[0], np.cumsum(np.asarray(sizes), dtype=np.int64)])
+    starts = np.concatenate([[0], np.asarray(sizes)], dtype=np.int64, casting="unsafe")
+    return np.cumsum(starts, out=starts)
 
 
 def owners_of(starts: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcta_tasks.model.arrays import Array, Ragged, best_first, grouped, owners_of, some_groups, starts_of
-from mcta_tasks.model.kernels import keep_best, tight_kernel
+from mcta_tasks.model.kernels import keep_best, kernel, rows_in, tight_kernel
 from mcta_tasks.model.scores import DAY, HOUR
 
 NEIGHBOURS = 24
@@ -57,6 +57,27 @@ def joined(links: Neighbours, more: Neighbours) -> Neighbours:
         np.append(links.track, track[order]),
         np.append(links.weight, weight[order]),
     ).select(row)
+
+
+@kernel
+def by_group(links: Neighbours, group: Array, groups: int) -> Neighbours:
+    """Each track's links added up by their tracks' group, such as an artist, but for its own and for -1."""
+    starts, found, weight = (
+        np.zeros_like(links.starts),
+        np.empty_like(links.track),
+        np.empty_like(links.weight),
+    )
+    row_of, end = np.full(groups, -1, np.int64), 0
+    for track in range(len(starts) - 1):
+        for link in rows_in(links.starts, track):
+            other = group[links.track[link]]
+            if other >= 0 and other != group[track]:
+                if row_of[other] < starts[track]:
+                    row_of[other], found[end], weight[end] = end, other, 0
+                    end += 1
+                weight[row_of[other]] += links.weight[link]
+        starts[track + 1] = end
+    return Neighbours(starts, found[:end], weight[:end])
 
 
 def played_together(starts: Array, track: Array, age: Array, listeners: Array) -> Neighbours:

@@ -110,7 +110,8 @@ class Batch:
 
     def day_of_cycle(self, user: Array, key: Array, days: int) -> Array:
         """It goes up by one each day, from a start of each listener's and key's own."""
-        return (stir(key + self.hash[user].astype(np.uint64)) // 2 + self.knowledge.day) % days
+        start = stir(key + self.hash[user]) >> 1
+        return (start + np.uint32(self.knowledge.day)) % np.uint32(days)
 
     @cached_property
     def owner(self) -> Array:

@@ -11,7 +11,7 @@ import polars as pl
 from mcta_tasks.model.arrays import Array
 from mcta_tasks.model.history import PLAYS_90
 from mcta_tasks.model.kernels import kernel
-from mcta_tasks.ranking.batch import Batch
+from mcta_tasks.ranking.batch import Batch, once
 from mcta_tasks.ranking.candidates import Candidates, track_of
 from mcta_tasks.ranking.seeds import own_artist_of, own_artists
 from mcta_tasks.ranking.sources import SOURCES, number_of
@@ -46,14 +46,22 @@ def reasons_of(batch: Batch, shown: Candidates, name: str) -> tuple[Array, Array
 
 def _most_telling(batch: Batch, shown: Candidates) -> Candidates:
     """That they play its artist says more than another artist's track does, unless they hardly play them."""
-    own, plays = own_artists(batch), batch.history[:, PLAYS_90]
+    artist_of, plays, favourite, artists_plays = _own(batch)
     artist, lead = own_artist_of(batch, shown.user, shown.track), shown.via
-    favourite, bar = np.append(own.favourite, -1)[artist], np.minimum(3, np.append(plays, 0)[lead])
-    better = (favourite >= 0) & (shown.pair < 0) & (np.append(own.of_pair, -1)[lead] != artist)
-    better &= np.append(own.total(plays), 0)[artist] >= bar
+    favourite = favourite.take(artist)
+    better = (favourite >= 0) & (shown.pair < 0) & (artist_of.take(lead) != artist)
+    better &= artists_plays.take(artist) >= plays.take(lead)
     return shown._replace(
         source=np.where(better, number_of("artists"), shown.source), via=np.where(better, favourite, lead)
     )
+
+
+@once
+def _own(batch: Batch) -> list[Array]:
+    """Each pair's artist and plays up to three, and each artist's favourite and plays. One more follows."""
+    own, plays = own_artists(batch), batch.history[:, PLAYS_90]
+    columns = own.of_pair, np.minimum(plays, 3), own.favourite, own.total(plays)
+    return [np.pad(values, (0, 1), constant_values=-1) for values in columns]
 
 
 @kernel

@@ -8,7 +8,7 @@ import polars as pl
 from mcta_tasks.model.arrays import Array, Ragged, grouped, owners_of, unit
 from mcta_tasks.model.factors import sums
 from mcta_tasks.model.points import fade_rate
-from mcta_tasks.model.together import Neighbours
+from mcta_tasks.model.together import Neighbours, by_group
 from mcta_tasks.ranking.batch import Batch, Knowledge, once
 from mcta_tasks.ranking.catalogue import Catalogue
 from mcta_tasks.ranking.search import Spread, best, spread
@@ -68,8 +68,7 @@ def _seeds(batch: Batch) -> Ragged:
 def to_artists(knowledge: Knowledge) -> Neighbours:
     """From each track to the other artists whose tracks are played with it."""
     links, artist = knowledge.neighbours, knowledge.catalogue.artist
-    links = links._replace(track=artist[links.track])
-    return links.where((links.track >= 0) & (links.track != artist.repeat(np.diff(links.starts))))
+    return by_group(links, artist, knowledge.catalogue.artists)
 
 
 @once

@@ -35,6 +35,10 @@ RANKED_FROM = (
 
 
 def read_knowledge(given: Inputs) -> Knowledge:
+    return given.shared(_read_knowledge)
+
+
+def _read_knowledge(given: Inputs) -> Knowledge:
     chart, recordings = given.read(tables.CATALOGUE), given.read(tables.RECORDINGS, columns=["open"])
     artists, similar = artists_of(chart), given.read(tables.SIMILAR_ARTISTS)
     links = given.read(tables.LINKS, columns=["factors", "neighbours", "weights"])

@@ -18,31 +18,37 @@ from mcta_tasks.steps.arrays import read_events, read_pairs, read_vectors
 
 
 def cluster(given: Inputs, chunk: int) -> tuple[pl.DataFrame, ...]:
-    pairs, vectors = read_pairs(given, chunk), read_vectors(given)
+    pairs = read_pairs(given, chunk)
     is_cascade = given.settings.ranker.method == "cascade"
-    points = _points(given, pairs, vectors) if is_cascade else (tables.POINTS.empty(), tables.MEMBERS.empty())
-    return *_tastes(given, pairs, read_events(given, chunk), vectors), *points
+    points = _points(given, pairs) if is_cascade else (tables.POINTS.empty(), tables.MEMBERS.empty())
+    return *_tastes(given, pairs, read_events(given, chunk)), *points
 
 
-def _tastes(given: Inputs, pairs: Pairs, events: Events, vectors: Array) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _acts(given: Inputs) -> tuple[Array, Array, Array, float]:
+    """Each track's act and whether it is in season; the acts' vectors, and how near those of a taste are."""
+    vectors = read_vectors(given)
     chart = given.read(tables.CHART, columns=["performer", "latest", "listeners"])
     act, artists = artists_of(chart).of_track, given.read(tables.ARTISTS, columns=["vector"])["vector"]
     alone = np.flatnonzero(act < 0)
     act[alone] = len(artists) + np.arange(len(alone))
     acts = np.vstack([matrix_of(artists, vectors.shape[1])[:, : vectors.shape[1]], unit(vectors[alone])])
+    season = in_season(column(chart, "latest"), column(chart, "listeners"))
+    return act, season, acts, threshold_of(acts)
+
+
+def _tastes(given: Inputs, pairs: Pairs, events: Events) -> tuple[pl.DataFrame, pl.DataFrame]:
     is_recent = (events.age <= 30 * DAY) & (events.event == PLAY)
     recent = pair_rows(pairs, starts_of(is_recent)[events.starts], events.pair[is_recent])
-    season = in_season(column(chart, "latest"), column(chart, "listeners"))
     tastes, taste_of = find_tastes(
-        pairs, np.bincount(recent, minlength=len(pairs.track)), act, season, acts, threshold_of(acts)
+        pairs, np.bincount(recent, minlength=len(pairs.track)), *given.shared(_acts)
     )
     columns = dict(zip(tables.TASTES.schema, [owners_of(tastes.starts), *tastes[1:]], strict=True))
     return pl.DataFrame(columns), pl.DataFrame({"taste": taste_of})
 
 
-def _points(given: Inputs, pairs: Pairs, vectors: Array) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _points(given: Inputs, pairs: Pairs) -> tuple[pl.DataFrame, pl.DataFrame]:
     similar = Ragged.of(given.read(tables.LINKS, columns=["similar"])["similar"])
-    points = find_points(pairs, has_vector(vectors), similar, given.settings.cluster)
+    points = find_points(pairs, has_vector(read_vectors(given)), similar, given.settings.cluster)
     columns = {name: getattr(points, name) for name in ("share", "idle", "log_score")}
     columns |= {"user": owners_of(points.starts), "size": np.diff(points.member_starts)}
     return pl.DataFrame(columns), pl.DataFrame({"pair": points.members})

@@ -112,6 +112,12 @@ def test_mondays_neighbours_take_todays_numbers_and_newer_tracks_by_weight():
     assert [a.tolist() for a in found] == [a.tolist() for a in links_of({2: 1}, {2: 6}, {1: 5, 0: 3})]
 
 
+def test_links_add_up_by_artist_but_for_a_tracks_own_and_the_unknown():
+    links = links_of({1: 1, 2: 2, 3: 4, 4: 8}, {}, {0: 1, 3: 2}, {}, {2: 1})
+    found = together.by_group(links, np.array([0, 0, 1, 1, -1], np.int32), 2)
+    assert [a.tolist() for a in found] == [a.tolist() for a in links_of({1: 6}, {}, {0: 1}, {}, {1: 1})]
+
+
 @given(st.lists(st.lists(st.tuples(st.integers(1, 12 * DAY), st.integers(0, 2)), min_size=1), min_size=1))
 def test_the_order_of_plays_is_summed_up_as_the_obvious_version_does(listeners):
     listeners = [[(age, track, PLAY) for age, track in sorted(rows, reverse=True)] for rows in listeners]

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, owners_of
-from mcta_tasks.ranking.batch import Batch
+from mcta_tasks.model.arrays import Array
+from mcta_tasks.model.kernels import kernel
+from mcta_tasks.ranking.batch import Batch, once
 from mcta_tasks.ranking.candidates import Candidates, Limit, Rule
 from mcta_tasks.ranking.seeds import own_artists
 
@@ -13,16 +14,28 @@ MOST = {"discover": 7, "new_artists": 3}
 def limit(batch: Batch, candidates: Candidates, name: str) -> Limit | None:
     if name not in MOST or batch.settings.ranker.method == "cascade":
         return None
+    return Limit(if_there_are_others(_seed_of(batch), candidates.starts, candidates.via), MOST[name])
+
+
+@once
+def _seed_of(batch: Batch) -> Array:
     row = own_artists(batch).of_pair
-    seed = np.append(np.where(row < 0, len(row) + np.arange(len(row)), row), -1)[candidates.via]
-    return Limit(if_there_are_others(seed, candidates.starts), MOST[name])
+    return np.where(row < 0, len(row) + np.arange(len(row), dtype=np.int32), row)
 
 
-def if_there_are_others(key: Array, starts: Array) -> Array:
-    """A list whose candidates have only one key is not limited."""
-    owner = owners_of(starts)
-    highest = np.maximum.reduceat(np.append(key, -1), starts[:-1])[owner]
-    return np.where(np.bincount(owner, (key >= 0) & (key < highest))[owner] > 0, key, -1)
+@kernel
+def if_there_are_others(key_of_pair: Array, starts: Array, via: Array) -> Array:
+    """Each candidate's key. A list whose candidates have only one is not limited."""
+    key = np.empty(len(via), np.int32)
+    for group in range(len(starts) - 1):
+        first, several = -1, False
+        for row in range(starts[group], starts[group + 1]):
+            key[row] = key_of_pair[via[row]] if via[row] >= 0 else -1
+            first = key[row] if first < 0 else first
+            several |= (key[row] >= 0) & (key[row] != first)
+        if not several:
+            key[starts[group] : starts[group + 1]] = -1
+    return key
 
 
 RULE = Rule(limit=limit)

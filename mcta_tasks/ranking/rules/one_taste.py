@@ -10,7 +10,7 @@ MOST = 9
 def limit(batch: Batch, candidates: Candidates, name: str) -> Limit | None:
     if name in ("mix", "new_releases") or batch.settings.ranker.method == "cascade":
         return None
-    return Limit(if_there_are_others(batch.taste_of[candidates.via], candidates.starts), MOST)
+    return Limit(if_there_are_others(batch.taste_of, candidates.starts, candidates.via), MOST)
 
 
 RULE = Rule(limit=limit)

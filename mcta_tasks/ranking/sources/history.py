@@ -36,14 +36,12 @@ def propose(batch: Batch) -> Proposal:
 
 
 def reason(batch: Batch, shown: Candidates) -> Reason:
-    lately, plays = batch.history[shown.pair, MONTH_PLAYS], batch.history[shown.pair, PLAYS]
-    marks = batch.pairs.marks[shown.pair]
+    history = batch.history.take(shown.pair, axis=0)
+    lately, plays, marks = history[:, MONTH_PLAYS], history[:, PLAYS], batch.pairs.marks[shown.pair]
     liked, downloaded = marks & LIKED > 0, marks & DOWNLOADED > 0
-    months = np.maximum(batch.history[shown.pair, FIRST_AGE].astype(int) // 30 + 1, 2)
-    phrase = np.select([lately > liked, liked, downloaded, plays > 0], range(4), 4)
-    return Reason(
-        phrase, np.select([phrase == 0, phrase == 3], [lately, plays]).astype(int), months * (phrase == 3)
-    )
+    months = np.maximum((history[:, FIRST_AGE] / 30).astype(np.int32) + 1, 2)
+    phrase = np.where(lately > liked, 0, np.where(liked, 1, np.where(downloaded, 2, 3 + (plays == 0))))
+    return Reason(phrase, lately * (phrase == 0) + plays * (phrase == 3), months * (phrase == 3))
 
 
 SOURCE = Source(propose, PHRASES, reason)

@@ -12,7 +12,7 @@ from mcta_tasks.ranking.batch import Batch, Knowledge, once
 from mcta_tasks.ranking.candidates import Candidates, Proposal, Reason, Source, track_of
 from mcta_tasks.ranking.catalogue import Catalogue
 from mcta_tasks.ranking.search import Spread, best, first_unheard, spread
-from mcta_tasks.ranking.seeds import HABIT, OVERALL, own_artists, tracks_by_its_artist
+from mcta_tasks.ranking.seeds import HABIT, OVERALL, SEEDS, own_artists, tracks_by_its_artist
 from mcta_tasks.ranking.sources.factors import likeliest
 from mcta_tasks.ranking.tastes import centres_of, near_artists, to_artists, user_of
 from mcta_tasks.spacing import SPAN
@@ -90,10 +90,11 @@ def _candidates(batch: Batch, direction: Array) -> Spread:
     user, artist = map(np.concatenate, zip(*more, strict=True))
     starts, rows = grouped(user, batch.size)
     is_seed = batch.liked & ("together" not in without)
+    weight = np.log1p(batch.history[:, PLAYS_90]) / np.sqrt(1 + tracks_by_its_artist(batch))
     return spread(
-        Ragged(starts_of(is_seed)[batch.pairs.starts], np.flatnonzero(is_seed)),
+        best(batch.tracks, is_seed, weight, SEEDS + 2 * batch.extra, catalogue.size),
         batch.pairs.track,
-        np.log1p(batch.history[:, PLAYS_90]) / np.sqrt(1 + tracks_by_its_artist(batch)),
+        weight,
         to_artists(batch.knowledge),
         np.diff(catalogue.by_artist.starts) > 0,
         batch.each(SPAN),

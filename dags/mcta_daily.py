@@ -3,7 +3,7 @@
 
 A run as of a date reads the events before that date, 00:00 UTC. Each step ends with its quality gate.
 `publish` loads the lists aside and then switches to them, so whatever fails, listeners keep the lists that
-they have. **Recommendations** in the menu shows the versions, the gates' results and the lists.
+they have. **Lists** in the menu shows the versions, the gates' results and the lists.
 
 - **On schedule**, a run is as of its own day, and first waits for the logs of the day before.
 - **Triggered**, it is as of the date in the form. With none, it is as of the day after the last event.
@@ -26,13 +26,16 @@ from datetime import UTC, datetime, timedelta
 from importlib import import_module
 from typing import Any
 
-from airflow.sdk import DAG, Asset, CronTriggerTimetable, Param, task
+from airflow.sdk import DAG, Asset, CronTriggerTimetable, Param, get_parsing_context, task
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 from mcta_wiring import (
     PYTHON,
     SETTINGS,
     failure_notice,
+    filled_in,
+    in_the_forms_words,
     log_fields,
+    log_last,
     notify,
     run_module,
     text_field,
@@ -56,6 +59,19 @@ from mcta_tasks.steps import STEPS
 print(json.dumps(outline(STEPS)))
 """
 TASKS = "mcta_tasks.operations.tasks"
+WHAT_NEXT = (
+    "After mending the logs or a setting, clear the whole run and not only this task, since `start` froze "
+    "both. To go on in spite of a check, trigger a new run with Waive and Reason filled in."
+)
+
+
+def steps() -> list[Any]:
+    """As `outline` gives them. Every task reads this file anew, and needs to find only itself there."""
+    if not (own := get_parsing_context().task_id):
+        return json.loads(subprocess.check_output([*PYTHON, "-c", LIST_STEPS]))
+    # The others get a stand-in, since `start` records its chunks for mapping only if it sees a mapped task.
+    name = "step" if own in ("wait_for_logs", "start", "publish", "announce") else own.removesuffix("_chunks")
+    return [(name, None, [], True)]
 
 
 def act(action: str, **arguments: Any) -> dict[str, Any]:
@@ -65,7 +81,10 @@ def act(action: str, **arguments: Any) -> dict[str, Any]:
     code, lines = run_module(TASKS, json.dumps({"action": action, **arguments}), **WORKER_ENVIRONMENT)
     result: Any = next((json.loads(line) for line in reversed(lines) if line.startswith('{"')), {})
     if "error" in result:
-        raise (Unavailable if result["retry"] else AirflowFailException)(result["error"])
+        message = in_the_forms_words(result["error"])
+        if result["retry"]:
+            raise Unavailable(message)
+        raise AirflowFailException(f"{message}\n{WHAT_NEXT}" if "run_id" in arguments else message)
     if code not in (0, 1):  # a traceback is recorded already
         record_failure(f"A task's process ended with code {code}, perhaps for lack of memory.")
     if code:
@@ -79,14 +98,14 @@ def record_failure(message: str, as_of: str | None = None) -> None:
 
 
 def run_options(context: Any) -> dict[str, Any]:
-    form, run = context["params"], context["dag_run"]
+    form, run = filled_in(context), context["dag_run"]
     day = (run.logical_date or run.run_after).astimezone(UTC).date()
     # The form fills in the logical date with the present, which says nothing of the logs.
     chosen = not form["as_of"] and day != run.run_after.astimezone(UTC).date()
     given = {"logs.path": form["logs"], "logs.tracks": form["tracks"], "preset": form["preset"]}
     return {
-        "as_of": str(day) if chosen or run.run_type in ("scheduled", "backfill") else form["as_of"] or None,
-        "given": {name: text.strip() for name, text in given.items() if text and text.strip()},
+        "as_of": str(day) if chosen or run.run_type in ("scheduled", "backfill") else form["as_of"],
+        "given": {name: text for name, text in given.items() if text},
         "waive": (form["waive"] or "").replace(",", " ").split(),
         "reason": form["reason"],
     }
@@ -112,16 +131,14 @@ def wait_for_logs(**context: Any) -> bool:
     return logs["arrived"]
 
 
-@task(multiple_outputs=True)
-def start(**context: Any) -> dict[str, Any]:
-    return act("start", **run_options(context))
-
-
-@task
-def chunks(count: int) -> list[list[int]]:
-    """The chunks of each mapped task."""
-    tasks = min(max(2, math.ceil(count / CHUNKS_PER_TASK)), MOST_MAPPED)
-    return [list(range(first, count, tasks)) for first in range(tasks)]
+@task(multiple_outputs=False)
+def start(**context: Any) -> list[list[int]]:
+    """Freeze the logs, the settings and the date, and share out the chunks"""
+    run = act("start", **run_options(context))
+    for key, value in run.items():
+        context["ti"].xcom_push(key, value)
+    tasks = min(max(2, math.ceil(run["chunks"] / CHUNKS_PER_TASK)), MOST_MAPPED)
+    return [list(range(first, run["chunks"], tasks)) for first in range(tasks)]
 
 
 @task(max_active_tis_per_dag=SETTINGS.engine.workers)
@@ -155,6 +172,19 @@ def announce(published: dict[str, Any], **context: Any) -> None:
     context["outlet_events"][RECOMMENDATIONS].extra = {key: published[key] for key in ("version", "as_of")}
 
 
+def form_fields() -> Any:
+    fields = {
+        **log_fields(),
+        "preset": Param(SETTINGS.preset, type="string", enum=list(PRESETS), title="Preset", description=""),
+        "waive": text_field("Waive", "Checks that may fail in this run, separated by commas."),
+        "reason": text_field("Reason", "Why they are waived, for the record."),
+    }
+    for field in fields.values():
+        field.description = f'{field.description} A backfill uses it only with "Override parameters" ticked.'
+    about = "Empty: the day after the last event. Each day of a backfill has its own."
+    return {"as_of": text_field("As of", about, format="date"), **fields}
+
+
 with DAG(
     "mcta_daily",
     description="Make and publish the day's lists",
@@ -168,26 +198,18 @@ with DAG(
         "retries": SETTINGS.airflow.retries,
         "retry_delay": timedelta(seconds=30),
         "retry_exponential_backoff": 2,
-        "on_failure_callback": failure_notice,
+        "on_retry_callback": log_last,
+        "on_failure_callback": [failure_notice, log_last],
     },
-    params={
-        "as_of": text_field("As of", "Empty: the day after the last event.", format="date"),
-        **log_fields(),
-        "preset": Param(SETTINGS.preset, type="string", enum=list(PRESETS), title="Preset"),
-        "waive": text_field("Waive", "Checks that may fail in this run, separated by commas."),
-        "reason": text_field("Reason", "Why they are waived, for the record."),
-    },
+    params=form_fields(),
 ) as dag:
     started: Any = wait_for_logs() >> start()
-    # Spark spreads the chunks itself.
-    numbers = None if SETTINGS.engine.kind == "spark" else chunks(started["chunks"])
     finished: dict[str, Any] = {}
-    steps = json.loads(subprocess.check_output([*PYTHON, "-c", LIST_STEPS]))
-    for name, about, needs, chunked in steps:
+    for name, about, needs, chunked in steps():
         first = finished[name] = finish.override(task_id=name, doc_md=about)(started["id"], name)
-        if chunked and numbers is not None:
+        if chunked and SETTINGS.engine.kind != "spark":  # Spark spreads the chunks itself
             mapped = make_chunks.override(task_id=f"{name}_chunks").partial(run=started["id"], step=name)
-            first = mapped.expand(numbers=numbers)
+            first = mapped.expand(numbers=started)
             first >> finished[name]
         first.set_upstream([finished[need] for need in needs])
     version: Any = publish(started["id"])

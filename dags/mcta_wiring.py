@@ -3,11 +3,13 @@
 Of mcta this imports only the settings, so Airflow's environment needs none of the steps' libraries.
 """
 
+import logging
 import os
 import pkgutil
+import re
 import subprocess
 import sys
-from collections.abc import Mapping
+import textwrap
 from typing import Any
 
 from airflow.sdk import Connection, Param
@@ -20,6 +22,15 @@ from mcta_tasks.settings.airflow import S3_VARIABLES, database_url, s3_options
 SETTINGS = load_settings()
 PYTHON = [SETTINGS.airflow.python or sys.executable, "-P"]
 LONGEST_FIELD = 2000
+# What the messages call the form's fields, since they are written for the command line.
+FIELDS = {
+    "Give LOGS": "Fill in Logs",
+    "Add --reason TEXT": "Fill in Reason",
+    "--as-of": "As of in the form",
+    "--tracks": "Tracks in the form",
+    "--days": "Later days in the form",
+    "--ablate": "Ablation",
+}
 
 
 def run_module(module: str, *arguments: str, **variables: str) -> tuple[int, list[str]]:
@@ -73,6 +84,24 @@ def failure_notice(context: Any) -> None:
     notify(context, f"the task {context['ti'].task_id} failed. {cause}")
 
 
+def log_last(context: Any) -> None:
+    """Airflow logs a traceback and then folds away what follows, so the message is said again after both."""
+    if error := context.get("exception"):
+        log = logging.getLogger("airflow.task")
+        log.info("::endgroup::")
+        log.error(
+            "%s",
+            "\n".join(
+                textwrap.fill(line, 90, break_on_hyphens=False, break_long_words=False)
+                for line in str(error).splitlines()
+            ),
+        )
+
+
+def in_the_forms_words(message: str) -> str:
+    return re.sub(rf"(?<!\S)({'|'.join(FIELDS)})(?=[\s.,]|$)", lambda option: FIELDS[option[1]], message)
+
+
 def text_field(title: str, description: str, **schema: Any) -> Param:
     return Param(
         None, type=["null", "string"], title=title, description=description, maxLength=LONGEST_FIELD, **schema
@@ -86,6 +115,9 @@ def log_fields() -> dict[str, Param]:
     }
 
 
-def options_from(form: Mapping[str, Any], *names: str) -> list[str]:
-    """Joined by `=`, so that no text in the form can pass for another option."""
-    return [f"--{name.replace('_', '-')}={form[name]}" for name in names if form[name]]
+def filled_in(context: Any) -> dict[str, Any]:
+    """The form, with no spaces or stray commas round its texts. An empty one is None."""
+    return {
+        name: value.strip(", \t\r\n") or None if isinstance(value, str) else value
+        for name, value in context["params"].items()
+    }

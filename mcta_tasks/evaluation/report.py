@@ -40,6 +40,7 @@ def render_report(evaluation: Results) -> str:
         k=K,
         dates=evaluation.dates,
         findings=summary.findings(models),
+        handicaps=summary.handicaps(evaluation),
         models=[(model, summary.name_of(model), summary.ABOUT.get(model, "")) for model in models],
         not_run={summary.name_of(name): why for name, why in evaluation.not_run.items()},
         bars=bars,

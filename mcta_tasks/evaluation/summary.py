@@ -120,6 +120,19 @@ def findings(named: dict[str, Scores]) -> list[str]:
     return sentences
 
 
+def handicaps(evaluation: Results) -> list[str]:
+    """What the served lists give up on purpose, if they are compared with a model that does not."""
+    named = models(evaluation)
+    rules = next((entry.settings.lists for entry in evaluation.entries if entry.name == SERVED), None)
+    if not (rules and (rules.rest_after or rules.new_artists) and SERVED in named and len(named) > 1):
+        return []
+    return [
+        "The served lists rotate new music or keep places for new artists, which costs NDCG by design, and "
+        "the rivals do neither. To compare like with like, add: "
+        "--set lists.rest_after=0 --set lists.new_artists=0"
+    ]
+
+
 def accuracy_tables(
     named: dict[str, Scores], measures: Sequence[str] = MEASURES, best_first: bool = True
 ) -> Iterator[Grid]:

@@ -38,9 +38,8 @@ def verdicts_of(job: Job) -> list[Verdict]:
     return judge(job.run, job.step.name, figures_of(job))
 
 
-def judge(run: Run, step: str, *given: Any) -> list[Verdict]:
+def judge(run: Run, step: str, summaries: Mapping[str, Figures]) -> list[Verdict]:
     """`summaries` has the figures for each suite. A figure that is None cannot be told, and passes."""
-    summaries: Mapping[str, Figures] = given[-1]
     checks = [(name, check) for name in summaries for check in load_suite(run.settings, name)]
     for name, check in checks:
         if check["kwargs"]["column"] not in summaries[name]:

@@ -16,7 +16,7 @@ from mcta_tasks.shipped_files import SHIPPED
 from mcta_tasks.steps import STEPS
 
 READ = """
-import importlib, json, os, sys
+import importlib, json, os, subprocess, sys
 from datetime import datetime
 from types import SimpleNamespace
 
@@ -38,7 +38,7 @@ def as_of(run_type, logical_date, **form):
 def outcome(code, *lines):
     mcta_daily.run_module = lambda *_, **__: (code, list(lines))
     try:
-        return mcta_daily.act("publish")
+        return mcta_daily.act("start")
     except Exception as error:
         return [type(error).__name__, str(error)]
 
@@ -46,8 +46,26 @@ found = {
     "shape": shape(),
     "schedule": mcta_daily.dag.schedule,
     "options": [as_of(*case, **form) for *case, form in json.loads(sys.argv[1])],
-    "outcomes": [outcome(1, json.dumps({"error": e, "retry": e == "b"})) for e in "ab"] + [outcome(-9)],
+    "outcomes": [outcome(1, json.dumps({"error": e, "retry": e == "b"})) for e in ("See --as-of.", "b")]
+    + [outcome(-9)],
+    "evaluate": mcta_evaluate.options_from(mcta_wiring.filled_in({"params": {
+        "tracks": " ", "as_of": None, "days": 3, "daily": True, "models": " als, ,history,", "ablate": None
+    }})),
 }
+
+def described(name):
+    task = mcta_daily.dag.task_dict[name]
+    arguments = task.partial_kwargs["op_kwargs"] if task.is_mapped else task.op_args
+    return repr([task.python_callable.__name__, arguments, task.retries, task.max_active_tis_per_dag])
+
+whole, ask = {name: described(name) for name in found["shape"]}, subprocess.check_output
+found["differ in a task"], subprocess.check_output = [], None
+for name in whole:
+    os.environ["_AIRFLOW_PARSING_CONTEXT_TASK_ID"] = name
+    importlib.reload(mcta_daily)
+    found["differ in a task"] += [name] * (described(name) != whole[name])
+del os.environ["_AIRFLOW_PARSING_CONTEXT_TASK_ID"]
+subprocess.check_output = ask
 os.environ.update(MCTA_ENGINE_KIND="spark", MCTA_LOGS_PATH="logs")
 importlib.reload(mcta_wiring), importlib.reload(mcta_daily)
 timetable = [type(mcta_daily.dag.timetable).__name__, mcta_daily.dag.timetable.expression]
@@ -87,6 +105,14 @@ def test_each_step_follows_its_inputs_and_its_chunks_and_comes_before_publishing
             assert set(needs) <= set(read["shape"][f"{name}_chunks"])
 
 
+def test_a_task_finds_itself_in_the_file_without_asking_for_the_steps(read):
+    assert read["differ in a task"] == []
+
+
+def test_the_evaluation_form_drops_spaces_and_stray_commas(read):
+    assert read["evaluate"] == ["--days=3", "--models=als,history", "--daily"]
+
+
 def test_with_spark_no_task_is_mapped(read):
     assert read["spark"].keys() == {"wait_for_logs", "start", *STEPS, "publish", "announce"}
 
@@ -101,7 +127,10 @@ def test_a_run_is_as_of_the_date_that_somebody_chose(read):
 
 def test_only_a_failure_that_cannot_pass_stops_the_retries(read):
     stopped, unavailable, killed = read["outcomes"]
-    assert stopped == ["AirflowFailException", "a"] and unavailable == ["Unavailable", "b"]
+    assert stopped == ["AirflowFailException", "See As of in the form."] and unavailable == [
+        "Unavailable",
+        "b",
+    ]
     assert killed[0] == "Unavailable" and "-9" in killed[1]
 
 

@@ -53,9 +53,11 @@ def test_a_second_airflow_on_one_home_is_refused(site, mcta):
     assert "already running" in mcta("airflow", fails=True, cwd=site.folder).stderr
 
 
-@pytest.mark.parametrize("route", ["", "listener?user=7", "artist?name=abba", "report?name=x.html"])
+@pytest.mark.parametrize("route", ["", "listener?user=7", "artist?name=abba", "track", "report?name=x.html"])
 def test_every_plugin_route_refuses_a_request_that_is_not_logged_in(site, route):
-    assert httpx.get(f"{site.airflow.url}/mcta/{route}", timeout=120, trust_env=False).status_code == 401
+    browser = {"Accept": "text/html"}
+    page = httpx.get(f"{site.airflow.url}/mcta/{route}", headers=browser, timeout=120, trust_env=False)
+    assert page.status_code == 401 and "You are not logged in" in page.text
 
 
 def test_the_form_takes_the_real_log_to_the_lists_of_mcta_run_and_the_plugin_shows_them(
@@ -100,7 +102,7 @@ def test_the_form_takes_the_real_log_to_the_lists_of_mcta_run_and_the_plugin_sho
 
         first = lists.filter(list="for_you", rank=1).row(0, named=True)
         page.goto(airflow.url)
-        page.get_by_role("link", name="Recommendations", exact=True).click()
+        page.get_by_role("link", name="Lists", exact=True).click()
         plugin = page.frame_locator("iframe")
         plugin.get_by_role("link", name="Listener", exact=True).click()
         plugin.locator("[name=user]").fill(first["user_id"])
@@ -125,6 +127,9 @@ def test_a_failed_gate_is_not_retried_and_its_message_reaches_the_notifier(site,
     assert failed["try_number"] == 1 < failed["max_tries"]
     (notice,) = eventually(lambda: site.notices(run))
     assert "identifying_ids: saw 1" in notice and "example.com" not in notice
+    (log,) = site.airflow.home.glob(f"logs/*/run_id={run['dag_run_id']}/task_id=ingest/*.log")
+    last = eventually(lambda: [line for line in log.read_text().splitlines()[-2:] if "whole run" in line])
+    assert "identifying_ids: saw 1" in last[-1] and "error_detail" not in last[-1]
     assert not versions(mcta, url) and not announcements(site.airflow, run)
 
 
@@ -140,7 +145,9 @@ def test_text_in_the_form_stays_text(site, dag):
 def test_the_evaluation_dag_writes_a_report(site, tmp_path):
     write_demo_logs(tmp_path, datetime(2025, 3, 1).date(), listeners=30, days=30)
     site.configure({"store.url": (store := site.s3.new_bucket())})
-    run = site.airflow.trigger("mcta_evaluate", logs=str(tmp_path / "logs"), models="popular,history", days=7)
+    run = site.airflow.trigger(
+        "mcta_evaluate", logs=str(tmp_path / "logs"), models=" popular, history,", days=7
+    )
     assert site.airflow.wait(run) == "success", site.notices(run)
     assert [file for file in open_place(store).files("reports") if file.name.endswith(".html")]
 

@@ -91,6 +91,7 @@ def test_the_report_is_in_the_store_and_names_no_listener_and_nothing_is_publish
 
 def test_the_report_opens_with_who_won_and_sorts_its_rows(printed):
     page = report_of(printed).read_text()
+    assert page.index("--set lists.rest_after=0") < page.index("<h2>")
     assert "-default.history.popular.mcta.ablations-" in report_of(printed).name
     for title, body in re.findall(r"<caption>(.+?), top 10</caption>(.*?)</table>", page, re.S)[:3]:
         names, ndcg = zip(*re.findall(r'"row">(.+?)</th><td>(.+?)<', body), strict=True)

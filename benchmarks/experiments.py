@@ -2,16 +2,20 @@
 
 python benchmarks/experiments.py splits LOGS    identical arms of a real log, read daily for two weeks
 python benchmarks/experiments.py reacting       made-up listeners who play what they are served
+python benchmarks/experiments.py cost DATA      what an arm that changes only `lists` adds to a day
 """
 
 from collections import Counter
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
+from shutil import copytree
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 import typer
+from measure import mcta_run
 
 from mcta_tasks.demo.catalogue import ALBUM_LENGTH, ALBUMS_BY_ARTIST, GENRES, invent_tracks
 from mcta_tasks.engine.arms import are_in
@@ -133,6 +137,19 @@ def variety(served, tracks):
     top = served.filter(pl.col("rank") <= 10).join(tracks, on="track_id")
     artists = top.group_by("user_id").agg(pl.n_unique("artist"))["artist"].mean()
     return f"{top['track_id'].n_unique():6} {artists:4.1f}"
+
+
+@app.command()
+def cost(data: Path, as_of: str = "2007-11-01", repeats: int = 3):
+    """Each time on a copy of a home that served the day before, so the day includes a reading."""
+    arm = 'experiment.arms={bold = {share = 0.1, set = {"lists.new_artists" = 6}}}'
+    yesterday, seconds = str(date.fromisoformat(as_of) - timedelta(1)), []
+    for options in ((), ("--set", "experiment.name=cost", "--set", arm)):
+        with TemporaryDirectory() as folder:
+            mcta_run(data, f"{folder}/home", yesterday, *options)
+            homes = (copytree(f"{folder}/home", f"{folder}/{n}") for n in range(repeats))
+            seconds.append(median(mcta_run(data, home, as_of, *options).seconds for home in homes))
+    print(f"A day: {seconds[0]:.1f} s. With an arm: {seconds[1]:.1f} s, {seconds[1] / seconds[0] - 1:+.0%}.")
 
 
 if __name__ == "__main__":

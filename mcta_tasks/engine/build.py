@@ -69,6 +69,7 @@ def _make(job: Job, judged: bool) -> None:
     if not job.manifest():
         parts = [(job.run, job.step.name, part) for part in range(job.parts)]
         title = job.step.about if judged else f"{job.step.about}, as of {job.run.as_of}"
+        title += f", for {job.run.arm}" if job.run.arm else ""
         spread(job.run.settings, title, make_part, parts)
         seal(job)
 

@@ -1,6 +1,7 @@
 """From logs to a served version: build, load aside, judge, move the pointer, prune."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
@@ -19,14 +20,14 @@ from mcta_tasks.gates.judge import build, failures_in
 from mcta_tasks.gates.last_day import FEWEST_LISTENERS
 from mcta_tasks.operations.contents import contents_of, shaping_key
 from mcta_tasks.operations.erasure import enforce
-from mcta_tasks.operations.experiments.readings import update_reading
+from mcta_tasks.operations.experiments.readings import next_reading
 from mcta_tasks.operations.pruning import prune
 from mcta_tasks.operations.report import recording_failure, report_of, warnings_in
 from mcta_tasks.operations.review import review
 from mcta_tasks.operations.tracks_gate import describe_tracks, settle_rights
 from mcta_tasks.operations.usage import usage_of
 from mcta_tasks.serving.database import Database
-from mcta_tasks.serving.experiments import refuse_changed_arms
+from mcta_tasks.serving.experiments import record_reading, refuse_changed_arms
 from mcta_tasks.serving.staging import stage
 from mcta_tasks.serving.versions import (
     Move,
@@ -104,13 +105,15 @@ def publish(run: Run) -> Published:
     report["gates"] += settle_rights(db, run, report)
     undone = [v for v in list_versions(db) if v.state == "rolled_back" and v.as_of == run.as_of]
     version = next((v for v in undone if v.report.get("inputs", inputs) == inputs), None)
-    version = version or find_version(db, key) or stage(db, contents_of(run, key, report), forgotten)
+    with ThreadPoolExecutor(1) as aside:  # the workers are idle while the lists are loaded
+        reading = aside.submit(next_reading, db, run)
+        version = version or find_version(db, key) or stage(db, contents_of(run, key, report), forgotten)
     outcome, warnings = _judge_and_serve(db, run, version, report)
     version = find_version(db, version.run) or version
     # The lists are out, so what follows is no reason to fail.
     try:
-        if outcome.moved:
-            update_reading(db, run)
+        if found := reading.result():
+            record_reading(db, found)
     except MctaError as error:
         warnings.append(f"The experiment was not read. {error}")
     try:

@@ -40,7 +40,7 @@ def read_experiment(settings: Settings, today: date, name: str | None = None) ->
     def measure() -> None:
         run = start_run(STEPS, settings, min(max(days) + timedelta(1), today), today)
         make(run, ["ingest"], judge=lambda job: None, get_ready=lambda: None)
-        _record(db, run, days)
+        record_reading(db, _reading(db, run, days))
         release(settings, run.folders)
 
     if min(days) < today:
@@ -48,19 +48,19 @@ def read_experiment(settings: Settings, today: date, name: str | None = None) ->
     return last_reading(db, days)
 
 
-def update_reading(db: Database, run: Run) -> None:
-    """If the lists before this run's had arms, its logs have news of them."""
+def next_reading(db: Database, run: Run) -> Reading | None:
+    """If the lists before this run's had arms, its logs have news of them. A backfill's may have none."""
     earlier = [experiment for day, experiment in served_days(db).items() if day < run.as_of]
-    if earlier and (name := earlier[-1].name):
-        _record(db, run, experiments_served(db)[name])
+    if earlier and (name := earlier[-1].name) and (run.occasion.served or run.as_of) <= run.as_of:
+        return _reading(db, run, experiments_served(db)[name])
+    return None
 
 
-def _record(db: Database, run: Run, served: dict[date, Experiment]) -> None:
-    """Logs that no longer go back to its first day leave its reading as it is."""
+def _reading(db: Database, run: Run, served: dict[date, Experiment]) -> Reading:
+    if min(served) < min(run.past_days):  # the logs no longer go back so far
+        return last_reading(db, served)
     last = calendar.last_day(run.past_days, run.as_of)
     logged = [day for day in sorted(served) if day in run.past_days and day <= last]
-    if min(served) < min(run.past_days):
-        return
     # Listeners move when an arm grows, so the count starts again.
     experiment = served[max(logged or served)]
     days = [day for day in logged if served[day] == experiment]
@@ -68,7 +68,7 @@ def _record(db: Database, run: Run, served: dict[date, Experiment]) -> None:
     calls = [(run, chunk, reading) for chunk in range(run.chunks) if days]
     if parts := spread(run.settings, "Measure the arms", sums_of, calls):
         reading.sums = _added(parts)
-    record_reading(db, reading)
+    return reading
 
 
 def _added(parts: list[dict[str, dict[str, Sums]]]) -> dict[str, dict[str, Sums]]:

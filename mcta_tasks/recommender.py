@@ -1,7 +1,8 @@
 """The lists from Python, for notebooks and other pipelines."""
 
+import warnings
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, date, datetime
 from os import PathLike
@@ -17,6 +18,7 @@ from mcta_tasks.ids import clean_id
 from mcta_tasks.serving.choosing import audience_of
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.neighbours import nearest_artists
+from mcta_tasks.serving.radio import RadioRequest, up_next
 from mcta_tasks.serving.reading import ListRequest, Reader
 from mcta_tasks.settings import Settings, flattened, load_settings, settings_of
 
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 Data: TypeAlias = "pl.DataFrame | pl.LazyFrame | pd.DataFrame | str | PathLike[str]"
 Day: TypeAlias = date | str
+Names: TypeAlias = Iterable[str | int] | str | int
 ITEMS = {"rank": int, "track_id": str, "title": str, "artist": str, "score": float, "reason": str}
 OWN_PLACES = dict.fromkeys(["store.url", "serving.url"])
 
@@ -92,6 +95,38 @@ class Recommender:
         )
         return pl.DataFrame(listing.items, ITEMS)
 
+    def radio(
+        self,
+        user_id: str | int | None = None,
+        tracks: Names = (),
+        skipped: Names = (),
+        artists: Names = (),
+        exclude: Names = (),
+        exclude_artists: Names = (),
+        artist_cap: int | None = None,
+        n: int = 10,
+        country: str | None = None,
+        explicit: bool = True,
+    ) -> pl.DataFrame:
+        """What to play next, as `POST /v1/recommendations` has it. What its note would say is a warning."""
+        if artist_cap and artist_cap < 0:
+            raise MctaError("artist_cap must be 0 or more.")
+        request = RadioRequest(
+            user_id=None if user_id is None else clean_id(str(user_id)),
+            tracks=_names(tracks),
+            skipped=_names(skipped),
+            artists=_names(artists),
+            exclude=_names(exclude),
+            exclude_artists=_names(exclude_artists),
+            artist_cap=artist_cap,
+            n=_count(n),
+            audience=audience_of(country, explicit),
+        )
+        listing = up_next(self._reader, request)
+        if listing.note:
+            warnings.warn(listing.note, stacklevel=2)
+        return pl.DataFrame(listing.items, ITEMS)
+
     def similar(
         self, artist: str, n: int = 10, country: str | None = None, explicit: bool = True
     ) -> pl.DataFrame:
@@ -136,6 +171,14 @@ class Recommender:
         names = models if models is None or isinstance(models, str) else ",".join(models)
         return pl.DataFrame(json_rows(evaluate(settings, _today(), names, ablate, dates)))
 
+    def experiment(self, name: str | None = None) -> pl.DataFrame:
+        """The rows of `mcta experiment --json`: each arm beside control, in the last experiment or this."""
+        from mcta_tasks.operations.experiments.read_out import Row, rows_of
+        from mcta_tasks.operations.experiments.readings import read_experiment
+
+        kinds = dict.fromkeys(Row._fields, float) | {"arm": str, "measure": str, "listeners": int}
+        return pl.DataFrame(rows_of(read_experiment(self.settings, _today(), name)), kinds, orient="row")
+
 
 def _place(data: "Data | None", file: Path) -> str | None:
     """A frame is saved, so that it is read as any log is."""
@@ -161,6 +204,10 @@ def _day(day: Day | None) -> Any:
         return day and date.fromisoformat(str(day)[:10])
     except ValueError:
         raise MctaError(f"{day!r} is not a date. Write it as 2025-03-01.") from None
+
+
+def _names(names: Names) -> list[str]:
+    return [clean_id(str(name)) for name in ([names] if isinstance(names, str | int) else names)]
 
 
 def _count(n: int) -> int:

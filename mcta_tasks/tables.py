@@ -133,6 +133,9 @@ NEIGHBOURS = Table(
     "a track, and by falling weight the rows of those played close to it",
     {"key": pl.UInt64, "neighbours": pl.List(pl.Int32), "weights": FLOATS},
 )
+FOLLOWERS = Table(
+    "followers", "a track, and by falling weight the rows of those played next", NEIGHBOURS.schema
+)
 SIMILAR_ARTISTS = Table(
     "similar_artists",
     "an artist and one of its nearest",

@@ -1,6 +1,6 @@
 -- Format 2: songs, rights, profiles, and one catalogue for all versions.
 
--- A row of these four holds for the versions from `since` to `until`, so a version writes only what changed.
+-- A row of these five holds for the versions from `since` to `until`, so a version writes only what changed.
 -- A `song` and a `work` go by the code of one of their recordings.
 CREATE TABLE mcta_recordings (
     since BIGINT NOT NULL,
@@ -21,6 +21,11 @@ CREATE INDEX mcta_recordings_by_id ON mcta_recordings (track_id);
 CREATE INDEX mcta_recordings_by_song ON mcta_recordings (song) WHERE song <> code;
 
 CREATE TABLE mcta_near_tracks (
+    since BIGINT NOT NULL, until BIGINT NOT NULL, song BYTEA NOT NULL, items BYTEA NOT NULL,
+    PRIMARY KEY (song, since)
+);
+
+CREATE TABLE mcta_next_tracks (
     since BIGINT NOT NULL, until BIGINT NOT NULL, song BYTEA NOT NULL, items BYTEA NOT NULL,
     PRIMARY KEY (song, since)
 );

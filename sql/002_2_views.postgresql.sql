@@ -58,6 +58,7 @@ DO $$ DECLARE reader record; views text := 'recommendations'; BEGIN
         FROM pg_class, aclexplode(relacl)
         WHERE privilege_type = 'SELECT' AND oid IN ('mcta_tracks'::regclass, 'recommendations'::regclass)
     LOOP EXECUTE 'GRANT SELECT ON ' || CASE reader.relname WHEN 'recommendations' THEN views ELSE
-        'mcta_recordings, mcta_near_tracks, mcta_near_artists, mcta_best_tracks, mcta_reasons, mcta_rights, mcta_profiles'
+        'mcta_recordings, mcta_near_tracks, mcta_next_tracks, mcta_near_artists, mcta_best_tracks, '
+        || 'mcta_reasons, mcta_rights, mcta_profiles, mcta_served_days, mcta_readings'
     END || ' TO ' || reader.name;
     END LOOP; END $$;

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mcta_tasks.cli import airflow, evaluate, explain, lists, logs, operate, published, run
+from mcta_tasks.cli import airflow, evaluate, experiment, explain, lists, logs, operate, published, run
 from mcta_tasks.engine.quick_import import own_this_process
 from mcta_tasks.errors import MctaError
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (run, lists, explain, published, logs, evaluate, operate, airflow):
+for group in (run, lists, explain, published, logs, evaluate, experiment, operate, airflow):
     app.add_typer(group.app)
 
 

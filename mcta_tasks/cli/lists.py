@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,13 +17,15 @@ from mcta_tasks.cli.options import (
     id_argument,
     print_json,
     print_table,
+    printable,
     settings_from,
 )
+from mcta_tasks.ids import clean_id
 
 if TYPE_CHECKING:
     from mcta_tasks.serving.database import Database
     from mcta_tasks.serving.neighbours import SimilarArtists
-    from mcta_tasks.serving.reading import Reader
+    from mcta_tasks.serving.reading import Listing, Reader
 
 app = typer.Typer()
 
@@ -68,8 +70,59 @@ def recommend(
 
     with _reader(sets) as reader:
         listing = reader.recommend(ListRequest(user, name, as_of, n, audience_of(country, explicit)))
+    _show(listing, "trending" if listing.fallback else f"{name} for {user}", as_json)
+
+
+def _repeated(flag: str, metavar: str, about: str) -> Any:
+    return typer.Option(flag, metavar=metavar, parser=clean_id, help=f"{about} Repeat it for more.")
+
+
+@app.command(epilog='Example: mcta radio t1 t2 --user u42, or mcta radio --artist "the cure" --artist blur')
+def radio(
+    tracks: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[TRACK]...", parser=clean_id, help="Just played, the oldest first."),
+    ] = None,
+    user: Annotated[
+        str | None, typer.Option(metavar="ID", parser=clean_id, help="Whose tastes count.")
+    ] = None,
+    skipped: Annotated[list[str] | None, _repeated("--skipped", "TRACK", "Just skipped.")] = None,
+    artists: Annotated[list[str] | None, _repeated("--artist", "NAME", "An artist to start from.")] = None,
+    exclude: Annotated[list[str] | None, _repeated("--exclude", "TRACK", "Never this track.")] = None,
+    exclude_artists: Annotated[
+        list[str] | None, _repeated("--exclude-artist", "NAME", "Never this artist.")
+    ] = None,
+    artist_cap: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="In any ten in a row. By default, the lists' own.")
+    ] = None,
+    n: Count = 10,
+    country: Country = None,
+    explicit: Explicit = True,
+    as_json: Json = False,
+    sets: Sets = None,
+) -> None:
+    """Show what to play next, after some tracks, from some artists, or for a listener."""
+    from mcta_tasks.serving.choosing import audience_of
+    from mcta_tasks.serving.radio import RadioRequest, up_next
+
+    request = RadioRequest(
+        user_id=user,
+        tracks=tracks or (),
+        skipped=skipped or (),
+        artists=artists or (),
+        exclude=exclude or (),
+        exclude_artists=exclude_artists or (),
+        artist_cap=artist_cap,
+        n=n,
+        audience=audience_of(country, explicit),
+    )
+    with _reader(sets) as reader:
+        _show(up_next(reader, request), "Up next", as_json)
+
+
+def _show(listing: "Listing", heading: str, as_json: bool) -> None:
     if listing.note:
-        typer.echo(listing.note, err=as_json)
+        typer.echo(printable(listing.note), err=as_json)
     if as_json:
         print_json(listing.items)
     elif listing.items:
@@ -77,7 +130,6 @@ def recommend(
             (i["rank"], i["track_id"], i["title"], i["artist"], f"{i['score']:.3g}", i["reason"])
             for i in listing.items
         )
-        heading = "trending" if listing.fallback else f"{name} for {user}"
         print_table(
             ["#", "Track", "Title", "Artist", "Score", "Reason"], rows, f"{heading}, as of {listing.as_of}"
         )
@@ -148,10 +200,13 @@ def serve(
     host: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Needs a token unless loopback.")
     ] = None,
+    workers: Annotated[
+        int, typer.Option(min=1, max=256, metavar="N", help="Processes, up to one a core.")
+    ] = 1,
     sets: Sets = None,
 ) -> None:
     """Serve the HTTP API and the pages."""
     from mcta_tasks.settings import load_settings
     from mcta_tasks.web.server import run_server
 
-    run_server(load_settings(sets or (), {"serving.port": port, "serving.host": host}))
+    run_server(load_settings(sets or (), {"serving.port": port, "serving.host": host}), workers)

@@ -6,8 +6,10 @@ import numpy as np
 import polars as pl
 
 from mcta_tasks import tables
+from mcta_tasks.engine.packed_logs import numbers_of
 from mcta_tasks.engine.run import Run
-from mcta_tasks.model.arrays import Array, Ragged, column, starts_of
+from mcta_tasks.model.arrays import Array, Ragged, column, owners_of, starts_of
+from mcta_tasks.model.together import Neighbours, renumbered
 from mcta_tasks.ranking.catalogue import Catalogue, artists_of
 from mcta_tasks.ranking.placing import pick
 from mcta_tasks.ranking.reasons import FIRST_PHRASE, NOTHING, phrase_texts
@@ -52,6 +54,7 @@ def contents_of(run: Run, key: str, report: dict[str, Any]) -> Contents:
             usual[trending], popular + catalogue.dormant[trending], NOTHING, shares
         ).tobytes(),
         similar_tracks=_similar_tracks(run, catalogue.allowed, usual),
+        next_tracks=_next_tracks(run, catalogue.allowed, usual),
         similar_artists=similar.with_columns(rank=pl.int_range(1, pl.len() + 1).over("artist")),
         artist_tracks=_artist_tracks(
             chart.filter(catalogue.allowed), max(FEWEST_ARTIST_TRACKS, settings.artists.tracks)
@@ -84,12 +87,21 @@ def _trending(catalogue: Catalogue, cap: int, length: int) -> Array:
 def _similar_tracks(run: Run, allowed: Array, usual: Array) -> pl.DataFrame:
     """Weights are shares of the nearest's, which stay the same while neither track is played."""
     links = neighbours_in(run.read(tables.LINKS, columns=["neighbours", "weights"]))
-    starts, track, weight = links.where(allowed[links.track])
-    tracks = np.flatnonzero(sizes := np.diff(starts))
-    near = items.pack(
-        usual[track], NOTHING, NOTHING, (weight / weight[starts[tracks]].repeat(sizes[tracks])).round(2)
-    )
-    return pl.DataFrame({"track": tracks, "items": Ragged(starts_of(sizes[tracks]), near).packed()})
+    links = links.where(allowed[links.track])
+    nearest = links.weight[links.starts[owners_of(links.starts)]]
+    return _packed(links._replace(weight=(links.weight / nearest).round(2)), usual)
+
+
+def _next_tracks(run: Run, allowed: Array, usual: Array) -> pl.DataFrame:
+    weekly, ids = run.read(tables.FOLLOWERS), run.read(tables.TRACK_IDS, columns=["key", "track"])
+    links = renumbered(neighbours_in(weekly), numbers_of(weekly["key"], *ids), len(allowed))
+    return _packed(links.where(allowed[links.track]), usual)
+
+
+def _packed(links: Neighbours, usual: Array) -> pl.DataFrame:
+    tracks = np.flatnonzero(sizes := np.diff(links.starts))
+    packed = items.pack(usual[links.track], NOTHING, NOTHING, links.weight)
+    return pl.DataFrame({"track": tracks, "items": Ragged(starts_of(sizes[tracks]), packed).packed()})
 
 
 def _artist_tracks(chart: pl.DataFrame, most: int) -> pl.DataFrame:

@@ -8,7 +8,8 @@ from mcta_tasks.ranking.rules.shunned import shunned
 
 def profile_of(batch: Batch) -> dict[str, Ragged]:
     """The columns of the table `profiles`."""
-    starts, track, unwanted = batch.pairs.starts, batch.pairs.track, ~is_wanted(batch)
+    starts, track = batch.pairs.starts, batch.pairs.track
+    unwanted = ~(is_wanted(batch) & batch.catalogue.allowed[track])
     return {
         "barred": Ragged(starts_of(unwanted)[starts], track[unwanted]),
         "shunned": Ragged(shunned(batch).starts, track[shunned(batch).values]),

@@ -4,12 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from mcta_tasks.errors import MctaError
-from mcta_tasks.serving.items import FULL_SCORE, ITEM
+from mcta_tasks.serving.items import ITEM, share_of
 from mcta_tasks.serving.snapshot import Recording, Snapshot
 from mcta_tasks.spacing import SPAN, arrange
 
@@ -69,7 +68,7 @@ def picks_in(snapshot: Snapshot, packed: bytes, audience: Audience, most: int) -
                 text, names, otherwise = phrases[reason]
                 if names and not audience.may_name(snapshot, names):
                     text = otherwise or ""
-                picks.append((recording, _share(score), text + phrases[also].text))
+                picks.append((recording, share_of(score), text + phrases[also].text))
                 if len(picks) == most:
                     break
     except KeyError:
@@ -120,13 +119,8 @@ def items_of(picks: Iterable[Pick]) -> list[Item]:
                 "track_id": recording.track_id,
                 "title": recording.title,
                 "artist": recording.artist,
-                "score": ceiling,
+                "score": round(ceiling, 5),
                 "reason": reason,
             }
         )
     return items
-
-
-@cache
-def _share(score: int) -> float:
-    return round(score / FULL_SCORE, 5)

@@ -33,6 +33,8 @@ class Contents:
     """The items for an unknown listener."""
     similar_tracks: pl.DataFrame
     """track, items."""
+    next_tracks: pl.DataFrame
+    """The same, of what is played next."""
     similar_artists: pl.DataFrame
     """artist, rank, neighbour, cosine."""
     artist_tracks: pl.DataFrame

@@ -25,6 +25,7 @@ RENAMED = ", ".join(
 SEEN_AS_TODAY = f"""WITH {RENAMED},
     mcta_rights AS (SELECT track_id, TRUE AS available, FALSE AS explicit, {NO_TEXT} AS territories,
         CAST(NULL AS DATE) AS release_date FROM mcta_blocked WHERE FALSE),
+    mcta_next_tracks AS (SELECT * FROM mcta_near_tracks WHERE FALSE),
     mcta_mixes AS (SELECT *, CAST(NULL AS BIGINT) AS key FROM mcta_tastes),
     mcta_profiles AS (SELECT id, items AS barred, items AS shunned, items AS heard FROM mcta_lists
         WHERE FALSE)

@@ -3,6 +3,8 @@
 An item's reason is the text of the phrase `reason` followed by that of `also`. Phrase 0 is empty.
 """
 
+import re
+from functools import cache
 from struct import Struct
 from typing import Any
 
@@ -10,6 +12,7 @@ FIELDS = [("track", "<u4"), ("reason", "<u4"), ("also", "<u4"), ("score", "<u2")
 """As NumPy reads many items."""
 ITEM = Struct("<4s4s4sH")
 """The same, one at a time, with the codes left as the bytes that the tables are keyed by."""
+CODE = re.compile(b"....", re.DOTALL)
 FULL_SCORE = 65_535
 MAX_ITEMS = 1000
 """In one list. SQLite's view unpacks no more."""
@@ -24,5 +27,10 @@ def pack(track: Any, reason: Any, also: Any, score: Any) -> Any:
     return items
 
 
+@cache
+def share_of(score: int) -> float:
+    return round(score / FULL_SCORE, 5)
+
+
 def codes_in(packed: bytes) -> list[bytes]:
-    return [packed[at : at + 4] for at in range(0, len(packed), 4)]
+    return CODE.findall(packed)

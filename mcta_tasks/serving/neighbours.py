@@ -1,4 +1,4 @@
-"""Similar artists, similar tracks, and a list made on the spot from a few tracks just played."""
+"""Similar artists and similar tracks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,13 +6,10 @@ from itertools import chain
 
 from mcta_tasks.serving import widening
 from mcta_tasks.serving.choosing import ANYONE, Audience, Item, choose, items_of
-from mcta_tasks.serving.reading import Listing, NotFound
+from mcta_tasks.serving.reading import NotFound
 from mcta_tasks.serving.search import closest, spelling
-from mcta_tasks.serving.snapshot import LIVE, Snapshot
+from mcta_tasks.serving.snapshot import LIVE, Recording, Snapshot
 from mcta_tasks.spacing import SPAN
-
-EARLIER_PLAY = 0.8
-"""What a track just played counts for, beside the one played after it."""
 
 
 @dataclass
@@ -60,47 +57,28 @@ def artist_names(snapshot: Snapshot) -> list[str]:
 
 
 def nearest_artists(snapshot: Snapshot, artist: str, n: int, audience: Audience = ANYONE) -> SimilarArtists:
-    if not (rows := snapshot.rows(widening.NEAREST_ARTISTS, artist=artist, n=n)):
+    if not (nearest := snapshot.artists_around(artist, n)[1:]):
         if not (names := artist_names(snapshot)):
             raise NotFound(
                 "No similar artists are published. Name the tracks' artists with: mcta run --tracks"
             )
         artist = find_artist(artist, names)
-        rows = snapshot.rows(widening.NEAREST_ARTISTS, artist=artist, n=n)
-    neighbours: dict[str, Neighbour] = {}
-    snapshot.learn_songs(code for *_, code in rows if code)
-    for name, cosine, code in rows:
-        tracks = neighbours.setdefault(name, Neighbour(name, cosine, [])).tracks
-        recording = code and audience.version_of(snapshot, snapshot.recordings[code])
-        if recording and len(tracks) < snapshot.rules["artist_tracks"]:
-            tracks.append(Track(recording.track_id, recording.title))
-    return SimilarArtists(artist, list(neighbours.values()))
+        nearest = snapshot.artists_around(artist, n)[1:]
+
+    def shown(best: list[Recording]) -> list[Track]:
+        versions = filter(None, (audience.version_of(snapshot, recording) for recording in best))
+        return [Track(r.track_id, r.title) for r in versions][: snapshot.rules["artist_tracks"]]
+
+    return SimilarArtists(artist, [Neighbour(name, cosine, shown(best)) for name, cosine, best in nearest])
 
 
 def nearest_tracks(snapshot: Snapshot, track_id: str, n: int, audience: Audience = ANYONE) -> list[Item]:
     """Where the rules leave fewer than ten of its neighbours, it looks further."""
     if not (seed := snapshot.find(track_id)) or seed.withheld:
         raise NotFound(f"There is no track {track_id!r} in the current version, or it is blocked.")
-    cap, nearest = (
-        snapshot.rules["artist_cap"],
-        widening.near(snapshot, {seed.song: 1}, audience, "Similar to {}"),
-    )
-    picks, stored = choose([nearest], n, cap), len(snapshot.near([seed.song])[0])
-    if len(picks) < min(n, SPAN, stored):
-        stages = chain(
-            [picks, nearest],
-            widening.further(snapshot, [seed], audience),
-            widening.trending(snapshot, audience),
-        )
+    votes, cap = widening.near(snapshot, {seed.song: 1}, audience), snapshot.rules["artist_cap"]
+    picks = choose([votes.picks(snapshot, audience)], n, cap)
+    if len(picks) < min(n, SPAN, len(votes.totals)):
+        stages = chain([picks], widening.top_ups(snapshot, [seed], audience))
         picks = choose(stages, min(n, SPAN), cap, [seed.song])
     return items_of(picks)
-
-
-def after_playing(snapshot: Snapshot, played: Sequence[str], n: int, audience: Audience = ANYONE) -> Listing:
-    """The neighbours of these tracks, oldest play first, filled up with what is trending."""
-    songs = dict.fromkeys(found.song for found in map(snapshot.find, reversed(played)) if found)
-    seeds = {song: EARLIER_PLAY**ago for ago, song in enumerate(songs)}
-    nearest = widening.near(snapshot, seeds, audience, "Because you just played {}")
-    picks = choose(chain([nearest], widening.trending(snapshot, audience)), n, 0, seeds)
-    note = None if nearest else "None of these tracks has neighbours, so this is the trending list."
-    return Listing(snapshot.as_of, snapshot.version, "just_played", not nearest, note, items_of(picks))

@@ -27,6 +27,7 @@ class Postgresql:
         FROM jsonb_array_elements(CAST(:requests AS jsonb)) WITH ORDINALITY given (a, place))"""
     AMONG = """= ANY (ARRAY(SELECT substr(CAST(:codes AS bytea), start, 4)
         FROM generate_series(1, length(CAST(:codes AS bytea)), 4) start))"""
+    AMONG_TEXTS = "= ANY (ARRAY(SELECT jsonb_array_elements_text(CAST(:texts AS jsonb))))"
 
     def __init__(self, url: URL, wait_seconds: int) -> None:
         self.name = f"postgresql://{url.host or ''}:{url.port or 5432}/{url.database or ''}"

@@ -35,6 +35,7 @@ LOOKUP = """SELECT (SELECT format FROM mcta_database), v.version, v.as_of, v.mad
     ORDER BY r.place"""
 OF_LISTENER = "(SELECT {} FROM mcta_listeners u WHERE u.version = v.version AND u.user_id = r.user_id)"
 ITEMS = "coalesce((SELECT items FROM mcta_lists l WHERE {} AND l.list = r.list), '?')"
+OF_PROFILE = "(SELECT {} FROM mcta_profiles WHERE id = u.first_list)"
 LISTS = """SELECT l.list, l.items, t.key, t.name, t.size, t.share, t.age, t.fade
     FROM mcta_listeners u JOIN mcta_lists l ON {theirs} LEFT JOIN mcta_mixes t ON t.id = l.id
     WHERE u.version = :version AND u.user_id = :user
@@ -60,6 +61,20 @@ class ListRequest(NamedTuple):
     """Whose rules apply. The reader fills it in."""
 
 
+class Profile(NamedTuple):
+    """A listener's packed songs."""
+
+    barred: bytes
+    shunned: bytes
+    """One by each artist whom they shun."""
+    heard: bytes
+    """The latest first."""
+
+    def shunned_artists(self, snapshot: Snapshot) -> set[str | None]:
+        snapshot.learn_songs(codes := codes_in(self.shunned))
+        return {snapshot.recordings[code].performer for code in codes}
+
+
 class Found(NamedTuple):
     """What the database has for a request."""
 
@@ -71,6 +86,13 @@ class Found(NamedTuple):
     items: bytes | None
     """Null for an unknown listener, and one byte if they have no such list."""
     arm: str | None = None
+    barred: bytes | None = None
+    shunned: bytes | None = None
+    heard: bytes | None = None
+
+    @property
+    def profile(self) -> Profile:
+        return Profile(self.barred or b"", self.shunned or b"", self.heard or b"")
 
 
 @dataclass
@@ -79,7 +101,7 @@ class Listing:
     version: int
     list: str
     fallback: bool
-    """Whether these are the trending tracks, for want of anything personal."""
+    """Whether trending tracks are among these, for want of anything personal."""
     note: str | None
     """Why the list is the trending one, or empty."""
     items: Sequence[Item]
@@ -114,6 +136,7 @@ class Reader:
     def __init__(self, db: Database) -> None:
         self.db, self.connection = db, OpenConnection(db)
         self._lookup, self._old_lookup = self._lookup_of("u.arm"), self._lookup_of()
+        self._deep_lookup = self._lookup_of("u.arm", *map(OF_PROFILE.format, Profile._fields))
         self._cached_snapshot = lru_cache(maxsize=4)(self._new_snapshot)
 
     def close(self) -> None:
@@ -125,16 +148,17 @@ class Reader:
     def recommend(self, request: ListRequest) -> Listing:
         return self.listing(request, self.look_up([request])[0])
 
-    def look_up(self, requests: Sequence[ListRequest]) -> list[Found]:
+    def look_up(self, requests: Sequence[ListRequest], profiles: bool = False) -> list[Found]:
         """All in one round trip."""
         asked = json.dumps(
             [(user, name, as_of and str(as_of)) for user, name, as_of, *_ in requests], ensure_ascii=False
         )
-        found = [Found(*row) for row in self.connection.rows(self._lookup, self._old_lookup, requests=asked)]
+        lookup = self._deep_lookup if profiles else self._lookup
+        found = [Found(*row) for row in self.connection.rows(lookup, self._old_lookup, requests=asked)]
         if found[0].format == self.connection.format:
             return found
         self.connection.close()  # it was migrated meanwhile
-        return self.look_up(requests)
+        return self.look_up(requests, profiles)
 
     def listing(self, request: ListRequest, found: Found) -> Listing:
         snapshot, packed, name = self.snapshot_in(found, request.as_of), found.items, request.list
@@ -201,7 +225,7 @@ def picks_for(snapshot: Snapshot, request: ListRequest, packed: bytes) -> list[P
     n, audience = request.n, request.audience
     if audience == ANYONE and not request.exclude:
         return picks_in(snapshot, packed, audience, n)
-    without = [found.song for found in map(snapshot.find, request.exclude) if found]
+    without = [found.song for found in snapshot.find_all(request.exclude)]
     stages = (picks_in(snapshot, packed, audience, most) for most in (n + 2, MAX_ITEMS))
     return choose(stages, n, _cap(snapshot, request), without)
 
@@ -228,27 +252,15 @@ def _filled(
     snapshot: Snapshot, request: ListRequest, packed: bytes, picks: list[Pick], full: int
 ) -> list[Pick]:
     """What was taken out of a top ten is made up with tracks like those in the list."""
-    for barred, shunned, heard in snapshot.rows(PROFILE, user=request.user_id):
-        audience, seeds = (
-            request.audience,
-            [snapshot.recordings[item[0]] for item in ITEM.iter_unpack(packed[: SPAN * ITEM.size])],
-        )
-        without = codes_in(barred + heard * (request.list == "discover"))
-        without += [found.song for found in map(snapshot.find, request.exclude) if found]
-        snapshot.learn_songs(codes_in(shunned))
-        artists = {snapshot.recordings[code].performer for code in codes_in(shunned)}
-        nearest = [
-            (r, 0.0, why)
-            for r, _, why in widening.near(
-                snapshot, {seed.song: 1 for seed in seeds}, audience, "Similar to {}"
-            )
-        ]
+    for profile in map(Profile._make, snapshot.rows(PROFILE, user=request.user_id)):
+        seeds = [snapshot.recordings[item[0]] for item in ITEM.iter_unpack(packed[: SPAN * ITEM.size])]
+        without = codes_in(profile.barred + profile.heard * (request.list == "discover"))
+        without += [found.song for found in snapshot.find_all(request.exclude)]
         stages = chain(
-            [picks_in(snapshot, packed, audience, MAX_ITEMS), nearest],
-            widening.further(snapshot, seeds, audience),
-            widening.trending(snapshot, audience),
+            [picks_in(snapshot, packed, request.audience, MAX_ITEMS)],
+            widening.top_ups(snapshot, seeds, request.audience),
         )
-        return choose(stages, full, _cap(snapshot, request), without, artists)
+        return choose(stages, full, _cap(snapshot, request), without, profile.shunned_artists(snapshot))
     return picks
 
 

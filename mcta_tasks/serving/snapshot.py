@@ -1,7 +1,7 @@
 """What a reader has learnt of one version. Each part is fetched once, when it is first needed."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date, datetime
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,12 +9,20 @@ from typing import Any, NamedTuple
 from mcta_tasks.errors import Unavailable
 from mcta_tasks.serving.connection import OpenConnection
 from mcta_tasks.serving.format_1 import SEEN_AS_TODAY
-from mcta_tasks.serving.items import FULL_SCORE, ITEM, MAX_ITEMS
+from mcta_tasks.serving.items import ITEM, MAX_ITEMS, share_of
 
 LIVE = ":version BETWEEN since AND until"
 RECORDINGS = f"""SELECT code, t.track_id, title, artist, song, work, performer, explicit, territories,
         NOT available OR release_date > :released OR t.track_id IN (SELECT track_id FROM mcta_blocked)
     FROM mcta_recordings t LEFT JOIN mcta_rights g ON g.track_id = t.track_id WHERE {LIVE} AND"""
+# The artist themself has rank 0.
+ARTISTS = f"""SELECT s.neighbour, s.cosine, b.code FROM (
+        SELECT rank, neighbour, cosine FROM mcta_near_artists WHERE {LIVE} AND artist = :artist AND rank <= :n
+        UNION ALL SELECT 0, :artist, 1) s
+    LEFT JOIN mcta_best_tracks b ON b.artist = s.neighbour AND :version BETWEEN b.since AND b.until
+    ORDER BY s.rank, b.rank"""
+MOST_LINKED, MOST_ARTISTS = 100_000, 10_000
+"""So many songs' links and artists' neighbours are remembered."""
 
 
 class Recording(NamedTuple):
@@ -37,6 +45,16 @@ class Phrase(NamedTuple):
     otherwise: str | None
 
 
+Links = list[tuple[Recording, float]]
+"""Recordings and their weights."""
+
+
+class Artist(NamedTuple):
+    name: str
+    cosine: float
+    best: list[Recording]
+
+
 class Snapshot:
     """It holds for one version, one day, and one state of the blocks and rights."""
 
@@ -50,7 +68,9 @@ class Snapshot:
         self.versions: dict[bytes, list[Recording]] = {}
         """The recordings of each song."""
         self.phrases: dict[bytes, Phrase] = {}
-        self._near: dict[bytes, list[tuple[Recording, float]]] = {}
+        self._by_id: dict[str, Recording] = {}
+        self._links: dict[str, dict[bytes, Links]] = {}
+        self._artists: dict[tuple[str, int], list[Artist]] = {}
 
     def rows(self, sql: str, **values: Any) -> list[Any]:
         return self._connection.rows(
@@ -84,31 +104,43 @@ class Snapshot:
             versions.setdefault(recording.song, []).append(recording)
         self.versions |= versions
         self.recordings |= found
+        self._by_id |= {recording.track_id: recording for recording in found.values()}
         self._check(wanted, found)
 
-    def near(self, songs: Collection[bytes]) -> list[list[tuple[Recording, float]]]:
-        """For each song, the nearest recordings and their weights."""
-        if wanted := [song for song in songs if song not in self._near]:
-            found = dict(
-                self._among(f"SELECT song, items FROM mcta_near_tracks WHERE {LIVE} AND song {{}}", wanted)
+    def near(self, songs: Collection[bytes]) -> list[Links]:
+        """For each song, those played close to it."""
+        return self._linked("mcta_near_tracks", songs)
+
+    def following(self, songs: Collection[bytes]) -> list[Links]:
+        """For each song, those played next."""
+        return self._linked("mcta_next_tracks", songs)
+
+    def artists_around(self, artist: str, n: int) -> list[Artist]:
+        """The artist, then their `n` nearest."""
+        if known := self._artists.get((artist, n)):
+            return known
+        rows, found = self.rows(ARTISTS, artist=artist, n=n), dict[str, Artist]()
+        self.learn_songs(code for *_, code in rows if code)
+        for name, cosine, code in rows:
+            found.setdefault(name, Artist(name, cosine, [])).best.extend(
+                [self.recordings[code]] if code else []
             )
-            items = {song: list(ITEM.iter_unpack(found.get(song, b""))) for song in wanted}
-            self.learn_songs(item[0] for some in items.values() for item in some)
-            self._near |= {
-                song: [(self.recordings[i[0]], i[3] / FULL_SCORE) for i in some]
-                for song, some in items.items()
-            }
-        return [self._near[song] for song in songs]
+        if len(self._artists) > MOST_ARTISTS:
+            self._artists = {}
+        self._artists[artist, n] = around = list(found.values())
+        return around
 
     def find(self, track_id: str) -> Recording | None:
-        codes = [
-            code
-            for (code,) in self.rows(
-                f"SELECT code FROM mcta_recordings WHERE {LIVE} AND track_id = :id", id=track_id
-            )
-        ]
-        self.learn_songs(codes)
-        return self.recordings[codes[0]] if codes else None
+        return next(iter(self.find_all([track_id])), None)
+
+    def find_all(self, track_ids: Sequence[str]) -> list[Recording]:
+        """Those that the version has, in their order."""
+        if wanted := [track_id for track_id in track_ids if track_id not in self._by_id]:
+            among = self._connection.dialect.AMONG_TEXTS
+            codes = f"SELECT code FROM mcta_recordings WHERE {LIVE} AND track_id {among}"
+            rows = self.rows(codes, texts=json.dumps(wanted, ensure_ascii=False))
+            self.learn_songs(code for (code,) in rows)
+        return [self._by_id[track_id] for track_id in track_ids if track_id in self._by_id]
 
     @cached_property
     def trending(self) -> bytes:
@@ -131,6 +163,19 @@ class Snapshot:
         unknown = {"length": MAX_ITEMS, "artist_cap": 0, "for_you_artist_cap": 0, "artist_tracks": MAX_ITEMS}
         known = {None: report.get("rules", {})} | report.get("arm_rules", {})
         return {arm: unknown | rules for arm, rules in known.items()}
+
+    def _linked(self, table: str, songs: Collection[bytes]) -> list[Links]:
+        known = self._links.setdefault(table, {})
+        if wanted := [song for song in songs if song not in known]:
+            found = dict(self._among(f"SELECT song, items FROM {table} WHERE {LIVE} AND song {{}}", wanted))
+            items = {song: list(ITEM.iter_unpack(found.get(song, b""))) for song in wanted}
+            self.learn_songs(item[0] for some in items.values() for item in some)
+            known |= {
+                song: [(self.recordings[i[0]], share_of(i[3])) for i in some] for song, some in items.items()
+            }
+            if len(known) > MOST_LINKED:
+                self._links[table] = {}
+        return [known[song] for song in songs]
 
     def _among(self, sql: str, codes: Collection[bytes]) -> list[Any]:
         sql, listed = sql.format(self._connection.dialect.AMONG), list(codes)

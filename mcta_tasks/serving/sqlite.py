@@ -31,6 +31,7 @@ class Sqlite:
     AMONG = """IN (SELECT substr(:codes, (start - 1) / 14 * 4 + 1, 4) FROM mcta_positions
         WHERE start < length(:codes) / 4 * 14)"""
     """Whether a code is one of up to 1,000, which lie end to end in one value."""
+    AMONG_TEXTS = "IN (SELECT value FROM json_each(:texts))"
 
     def __init__(self, path: str, wait_seconds: int) -> None:
         if sqlite3.sqlite_version_info < OLDEST:

@@ -118,7 +118,7 @@ class _Loader:
 
     def load_catalogue(self) -> None:
         contents, code, song = self.contents, _as_bytes(self.code), _as_bytes(self.song)
-        recordings, similar, best = contents.recordings, contents.similar_tracks, contents.artist_tracks
+        recordings, best = contents.recordings, contents.artist_tracks
         recordings = recordings.with_columns(
             code=code, song=song[recordings["track"]], work=song.gather(recordings["work"])
         )
@@ -135,7 +135,10 @@ class _Loader:
                 "album",
                 "isrc",
             ),
-            pl.DataFrame({"song": song[similar["track"]], "items": self.recoded(similar["items"])}),
+            *(
+                pl.DataFrame({"song": song[links["track"]], "items": self.recoded(links["items"])})
+                for links in (contents.similar_tracks, contents.next_tracks)
+            ),
             contents.similar_artists.select("artist", "rank", "neighbour", "cosine"),
             best.select("artist", "rank", code=code[best["recording"]]),
         )

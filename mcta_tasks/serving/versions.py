@@ -24,7 +24,7 @@ VERSIONS = """
 NEWEST_FIRST = "ORDER BY as_of DESC, v.version DESC"
 LISTS_PER_VERSION = 2**32
 BY_VERSION = ("mcta_listeners", "mcta_reasons", "mcta_reports", "mcta_versions")
-SHARED = ("mcta_recordings", "mcta_near_tracks", "mcta_near_artists", "mcta_best_tracks")
+SHARED = ("mcta_recordings", "mcta_near_tracks", "mcta_next_tracks", "mcta_near_artists", "mcta_best_tracks")
 
 
 @dataclass(frozen=True)

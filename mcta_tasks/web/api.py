@@ -12,8 +12,10 @@ from mcta_tasks.errors import MctaError
 from mcta_tasks.serving import neighbours
 from mcta_tasks.serving.choosing import Item
 from mcta_tasks.serving.database import NothingPublished
+from mcta_tasks.serving.items import MAX_ITEMS
+from mcta_tasks.serving.radio import RadioRequest, up_next
 from mcta_tasks.serving.reading import Listing, ListRequest, OwnList, Reader
-from mcta_tasks.web.parameters import MAX_PLAYED, Name, Rights
+from mcta_tasks.web.parameters import MAX_EXCLUDED, MAX_PICKED, MAX_PLAYED, Name, Rights
 from mcta_tasks.web.speed import Gatherer
 
 LIST_PATH = "/v1/users/{user_id:path}/recommendations"
@@ -36,8 +38,16 @@ class ListQuery(MixesQuery):
     list: Name = Field("for_you", description="for_you, discover, new_artists, new_releases, mix_1, mix_2…")
 
 
-class JustPlayed(Rights):
-    tracks: list[Name] = Field(min_length=1, max_length=MAX_PLAYED, description="Ids, the oldest play first.")
+class RadioBody(Rights):
+    user_id: Name | None = Field(None, description="Their tastes count. An unknown one is no error.")
+    tracks: list[Name] = Field([], max_length=MAX_PLAYED, description="Just played, the oldest first.")
+    skipped: list[Name] = Field([], max_length=MAX_PLAYED, description="Just skipped, the oldest first.")
+    artists: list[Name] = Field([], max_length=MAX_PICKED, description="Names to start from.")
+    exclude: list[Name] = Field([], max_length=MAX_EXCLUDED, description="Never these tracks.")
+    exclude_artists: list[Name] = Field([], max_length=MAX_PLAYED, description="Never these artists.")
+    artist_cap: int | None = Field(
+        None, ge=0, le=MAX_ITEMS, description="In any ten in a row. 0 is no cap. By default, the lists' own."
+    )
 
 
 @dataclass
@@ -88,13 +98,14 @@ def health_of(reader: Reader) -> Health:
 
 def api_routes(reader: Reader) -> APIRouter:
     routes = APIRouter(responses=PROBLEMS)
-    gatherer = Gatherer(quick := Reader(reader.db))  # its own connection, so as not to wait for other routes
+    # Each has its own connection, so as not to wait for other routes.
+    lists, stations = Gatherer(Reader(reader.db)), Gatherer(Reader(reader.db), profiles=True)
 
     @routes.get(LIST_PATH)
     async def recommendations(user_id: Name, query: Annotated[ListQuery, Query()]) -> Listing:
         """One of a listener's lists. An unknown listener gets the trending list, with `fallback` true."""
         request = ListRequest(user_id, query.list, query.as_of, query.n, query.audience, query.exclude)
-        return await gatherer.answer(request, partial(quick.listing, request))
+        return await lists.answer(request, partial(lists.reader.listing, request))
 
     @routes.get("/v1/users/{user_id:path}/mixes")
     def mixes(user_id: Name, query: Annotated[MixesQuery, Query()]) -> Mixes:
@@ -121,9 +132,10 @@ def api_routes(reader: Reader) -> APIRouter:
         )
 
     @routes.post("/v1/recommendations")
-    def after_playing(played: JustPlayed) -> Listing:
-        """A list for someone who is in no version yet, from a few tracks that they just played."""
-        return neighbours.after_playing(reader.snapshot(), played.tracks, played.n, played.audience)
+    async def radio(body: RadioBody) -> Listing:
+        """What to play next: autoplay, a station, the rest of a playlist, or a newcomer's first list."""
+        request = RadioRequest._make(getattr(body, name) for name in RadioRequest._fields)
+        return await stations.answer(request.own_list, partial(up_next, stations.reader, request))
 
     @routes.get("/health", responses={503: {"model": Health}}, openapi_extra={"security": []})
     def health(response: Response) -> Health:

@@ -1,5 +1,6 @@
 """Prometheus metrics. A request is counted under its route's name, never under a listener's id."""
 
+import os
 from collections.abc import Iterator
 from functools import cache
 from time import perf_counter
@@ -7,10 +8,14 @@ from time import perf_counter
 from fastapi import Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mcta_tasks.serving.reading import Reader
 from mcta_tasks.web.api import health_of
+
+SHARED_COUNTS = "PROMETHEUS_MULTIPROC_DIR"
+"""The variable that names a folder in which several workers keep their counts."""
 
 
 class Metrics:
@@ -21,8 +26,10 @@ class Metrics:
             "Time until a response starts.",
             ["route", "status"],
             buckets=(0.001, 0.005, 0.025, 0.1, 0.5, 2.5),
-            registry=self._registry,
+            registry=None if SHARED_COUNTS in os.environ else self._registry,
         )
+        if SHARED_COUNTS in os.environ:
+            MultiProcessCollector(self._registry)
         self._seconds = cache(seconds.labels)
         self._registry.register(self)
 

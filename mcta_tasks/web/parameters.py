@@ -12,7 +12,7 @@ from mcta_tasks.serving.items import MAX_ITEMS
 from mcta_tasks.serving.reading import NotFound
 
 MAX_BODY_BYTES = 256 * 1024
-MAX_PLAYED = 100
+MAX_PLAYED, MAX_EXCLUDED, MAX_PICKED = 100, 1000, 20
 
 Name = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$"), AfterValidator(clean_id)]
 Count = Annotated[int, Field(ge=1, le=MAX_ITEMS, description="How many, at most.")]

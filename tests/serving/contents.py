@@ -84,6 +84,7 @@ def contents(day=1, run=None, shift=0, users=("007", "7", ODD_ID), **changes):
         ).with_columns(names=pl.lit(None, pl.Int64), otherwise=pl.lit(None, pl.String)),
         trending=pack([30, 1, 31, 32], reason=3, also=0),
         similar_tracks=pl.DataFrame({"track": [1, 2], "items": [pack([2, 40, 41]), pack([1, 41, 42])]}),
+        next_tracks=pl.DataFrame({"track": [50], "items": [pack([51, 52])]}),
         similar_artists=pl.DataFrame(
             [("ABBA", 1, "Björk", 0.5), ("ABBA", 2, "AC/DC", 0.25), ("AC/DC", 1, "ABBA", 0.25)],
             schema=["artist", "rank", "neighbour", "cosine"],

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from mcta_tasks.errors import MctaError
-from mcta_tasks.serving import frames, neighbours
+from mcta_tasks.serving import frames
 from mcta_tasks.serving.reading import ListRequest, NotFound
 from mcta_tasks.serving.takedowns import block
 from tests.serving.contents import TRACKS, contents, frame, pack, publish
@@ -78,14 +78,6 @@ def test_a_list_that_does_not_exist_names_those_that_do(db, reader, user, name):
     publish(db)
     with pytest.raises(NotFound, match="for_you, discover, .*mix_1"):
         reader.recommend(ListRequest(user, name))
-
-
-def test_tracks_just_played_pull_in_their_neighbours_then_trending(db, reader):
-    publish(db)
-    items = neighbours.after_playing(reader.snapshot(), ["t1", "unknown", "t2"], 5).items
-    assert ids(items) == ["t41", "t40", "t42", "t30", "t31"]
-    assert items[1]["reason"] == "Because you just played <b>x</b>"
-    assert neighbours.after_playing(reader.snapshot(), ["unknown"], 5).fallback
 
 
 def test_a_sample_is_of_the_version_asked_for(db):

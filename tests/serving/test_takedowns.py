@@ -7,6 +7,7 @@ import pytest
 from mcta_tasks.errors import MctaError
 from mcta_tasks.serving import neighbours
 from mcta_tasks.serving.database import Database
+from mcta_tasks.serving.radio import RadioRequest, up_next
 from mcta_tasks.serving.reading import ListRequest
 from mcta_tasks.serving.staging import stage
 from mcta_tasks.serving.takedowns import block, erase, erasure_digests, unblock
@@ -29,7 +30,7 @@ def test_a_block_shows_everywhere_at_once_and_outlives_the_version(db, reader):
                 reader.recommend(ListRequest("nobody")),
                 neighbours.nearest_tracks(served, "t2", 9),
                 neighbours.nearest_artists(served, "ABBA", 9),
-                neighbours.after_playing(served, ["t2"], 9),
+                up_next(reader, RadioRequest(tracks=["t2"])),
             )
         ]
 

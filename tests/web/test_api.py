@@ -90,7 +90,10 @@ def test_a_bad_request_is_a_4xx_that_names_the_cause(db, client):
         response = client.get(path)
         assert response.status_code == status and cause in response.json()["detail"], path
     for body, status in [
-        ('{"tracks": []}', 422),
+        ('{"track": []}', 422),
+        ('{"artist_cap": -1}', 422),
+        (f'{{"artists": {[1] * 21}}}', 422),
+        (f'{{"exclude": {[1] * 1001}}}', 422),
         ('{"tracks": ["\\ud800"]}', 422),
         (f'{{"tracks": {[1] * 101}}}', 422),
         ("[" * 100_000, 400),

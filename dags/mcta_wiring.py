@@ -21,6 +21,12 @@ from mcta_tasks.settings.airflow import S3_VARIABLES, database_url, s3_options
 
 SETTINGS = load_settings()
 PYTHON = [SETTINGS.airflow.python or sys.executable, "-P"]
+# As `python -m`, but the imports, which make many objects and little garbage, are not stopped to collect it.
+RUN_MODULE = """
+import gc, runpy, sys
+gc.set_threshold(100_000)
+runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)
+"""
 LONGEST_FIELD = 2000
 # What the messages call the form's fields, since they are written for the command line.
 FIELDS = {
@@ -35,7 +41,7 @@ FIELDS = {
 
 def run_module(module: str, *arguments: str, **variables: str) -> tuple[int, list[str]]:
     """Its exit code and lines of output. A process of its own may start workers, which a task may not."""
-    command, lines = [*PYTHON, "-m", module, *arguments], []
+    command, lines = [*PYTHON, "-c", RUN_MODULE, module, *arguments], []
     with subprocess.Popen(
         command, env=_environment() | variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as process:

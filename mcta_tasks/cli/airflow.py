@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 LISTENER = "listener-001"
+SHOWN = {"for_you": 5, "discover": 5, "new_artists": 3, "new_releases": 3, "mix_1": 3}
 # The settings that would lead a command away from the demo's home.
 ELSEWHERE = ("serving.url", "store.url", "logs.path", "airflow.metadata_url", "airflow.database_connection")
 
@@ -47,8 +48,8 @@ def demo(
         for stage in run_demo(home, today()):
             console.print(f"[green]done[/]  {stage}")
     print()
-    for name in ("for_you", "discover", "mix_1"):
-        lists.recommend(LISTENER, name, n=5, sets=[f"home={home}", "serving.url=none"])
+    for name, n in SHOWN.items():
+        lists.recommend(LISTENER, name, n=n, sets=[f"home={home}", "serving.url=none"])
     _say_what_next(settings, home)
 
 
@@ -61,6 +62,7 @@ def _say_what_next(settings: "Settings", home: Path) -> None:
     print("The demo has a home of its own, so its lists never mix with yours. Next:\n")
     for purpose, command in {
         "Another listener": f"recommend listener-042 --list discover {there}",
+        "Their tastes": f"explain {LISTENER} {there}",
         "The pages and the API": f"serve {there}",
         "This run in Airflow": f"airflow {there}",
         "Your own logs": "run LOGS",

@@ -31,23 +31,30 @@ REACTIONS = (
     ("skip", "dislike", 0.06, 5),
     ("dislike", "undislike", 0.15, 2 * DAY),
 )
+SOURCES = {"search": 0.6, "for_you": 0.16, "mix_1": 0.1, "radio": 0.08, "discover": 0.06}
 
 
-def write_demo_logs(folder: Path, until: date, listeners: int = 300, days: int = 90, seed: int = 0) -> None:
-    """Write `logs/YYYY-MM-DD.parquet` for each of the days before `until`, `tracks.csv` and `posts.csv`."""
+def write_demo_logs(
+    folder: Path, until: date, listeners: int = 300, days: int = 90, seed: int = 0, sources: bool = False
+) -> None:
+    """Write `logs/YYYY-MM-DD.parquet` for each of the days before `until`, `tracks.csv` and `posts.csv`.
+
+    With `sources`, they are those of an app that shows the lists.
+    """
     random = np.random.default_rng(seed)
     # Few listeners get a small catalogue, so that they still have tracks in common.
     tracks = invent_tracks(min(max(listeners // 50, 2), 6), random)
     sessions = _sessions(listeners, days, random)
     liking, (release, appeal) = _liking(listeners, len(tracks), random), _appeal(days, len(tracks), random)
     events = _with_reactions(_plays(sessions, liking, appeal, random), random)
+    events = _with_sources(events, seed) if sources else events
 
     first = until - timedelta(days)
     user_id = pl.format("listener-{}", (pl.col("user") + 1).cast(pl.String).str.zfill(3)).alias("user_id")
     timestamp = (pl.lit(first).cast(TIME) + pl.duration(seconds="second")).cast(TIME).alias("timestamp")
     track_id = pl.lit(tracks["track_id"]).gather("track")
     events = events.filter(pl.col("second") < days * DAY).sort("second", maintain_order=True)
-    log = events.select(user_id, track_id, timestamp, "event")
+    log = events.select(user_id, track_id, timestamp, "event", *["source"] * sources)
     (folder / "logs").mkdir(parents=True, exist_ok=True)
     for (day,), rows in log.group_by(pl.col("timestamp").dt.date().alias("day")):
         rows.write_parquet(folder / "logs" / f"{day}.parquet")
@@ -124,6 +131,15 @@ def _with_reactions(events: pl.DataFrame, random: np.random.Generator) -> pl.Dat
         causes = events.filter(pl.col("event") == cause, random.random(len(events)) < chance)
         events = pl.concat([events, causes.with_columns(pl.col("second") + delay, event=pl.lit(event))])
     return events
+
+
+def _with_sources(events: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """All that a listener does on a day is in one place. A list's tracks are shown before they are played."""
+    visit = events.select(pl.struct("user", pl.col("second") // DAY).rank("dense")).to_series().to_numpy()
+    places = np.random.default_rng(seed).choice(list(SOURCES), visit.max() + 1, p=list(SOURCES.values()))
+    events = events.with_columns(source=places[visit])
+    shown = events.filter(pl.col("source") != "search", pl.col("event").is_in(["play", "skip"]))
+    return pl.concat([events, shown.with_columns(pl.col("second") - 30, event=pl.lit("impression"))])
 
 
 def _posts(sessions: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:

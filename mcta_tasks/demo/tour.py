@@ -28,7 +28,7 @@ def place_demo_logs(url: str, today: date) -> int:
     """Write the files that the place lacks, and count them."""
     place = open_place(url)
     with tempfile.TemporaryDirectory() as name:
-        write_demo_logs(folder := Path(name), today)
+        write_demo_logs(folder := Path(name), today, sources=True)
         files = (file for file in sorted(folder.rglob("*")) if file.is_file())
         return sum(place.create(file.relative_to(folder).as_posix(), file.read_bytes()) for file in files)
 
@@ -38,7 +38,7 @@ def run_demo(home: Path, today: date) -> Iterator[str]:
     make_folder(home.parent)
     with only_one(home.with_suffix(".lock"), f"A demo is already running in {home}."):
         _empty(home)
-        write_demo_logs(home, today)
+        write_demo_logs(home, today, sources=True)
         yield "Make up 90 days of listening"
         with supervised(home / "airflow" / "logs", _environment(home)) as processes:
             # While Airflow starts, another core compiles the kernels, by a run that is thrown away.

@@ -90,6 +90,7 @@ def notes(evaluation: Results) -> list[str]:
         *filter(None, [artists_sentence(evaluation)]),
         *not_run,
         *findings(models(evaluation)),
+        *handicaps(evaluation),
     ]
 
 

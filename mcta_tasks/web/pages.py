@@ -1,4 +1,4 @@
-"""The Runs, Listener, Artist and Track pages, and the evaluation reports."""
+"""The pages' routes, and what the Listener, Artist and Track pages show."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,6 +18,7 @@ from mcta_tasks.serving.snapshot import Snapshot
 from mcta_tasks.settings import Settings
 from mcta_tasks.store import Place, open_place
 from mcta_tasks.web import pictures, rendering
+from mcta_tasks.web.experiment import experiment_content
 from mcta_tasks.web.parameters import Name, status_of
 from mcta_tasks.web.rendering import HEADERS, POLICY, Content, render
 from mcta_tasks.web.runs import reports_in, runs
@@ -52,6 +53,10 @@ def page_routes(
     @routes.get("/track")
     def track(find: Name = "") -> HTMLResponse:
         return page("track", find, lambda reader: _track(reader.snapshot(), find))
+
+    @routes.get("/experiment")
+    def experiment(name: Name = "") -> HTMLResponse:
+        return page("experiment", name, lambda reader: experiment_content(reader.db, name))
 
     @routes.get("/report")
     def report(name: Name) -> HTMLResponse:

@@ -15,14 +15,15 @@ DAY = pl.col("timestamp").dt.date()
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    write_demo_logs(folder, UNTIL)
+    write_demo_logs(folder, UNTIL, sources=True)
     return folder
 
 
 @pytest.fixture(scope="module")
 def events(folder):
     tracks = pl.read_csv(folder / "tracks.csv").with_columns(GENRE)
-    return pl.read_parquet(folder / "logs").join(tracks, on="track_id", how="left").sort("timestamp")
+    heard = pl.read_parquet(folder / "logs").filter(pl.col("event") != "impression")
+    return heard.join(tracks, on="track_id", how="left").sort("timestamp")
 
 
 @pytest.mark.parametrize(("listeners", "days"), [(1, 1), (1, 20), (60, 30)])
@@ -43,8 +44,9 @@ def test_the_seed_decides_every_byte(tmp_path):
     assert written("first", 0) == written("again", 0) != written("other", 1)
 
 
-def test_there_is_every_kind_of_event_and_a_few_unavailable_tracks(events):
-    assert set(events["event"]) == {event.name for event in Event}
+def test_there_is_every_kind_of_event_and_a_few_unavailable_tracks(folder, events):
+    assert 0.3 < (events["source"] != "search").mean() < 0.5
+    assert set(pl.read_parquet(folder / "logs")["event"]) == {event.name for event in Event}
     assert events["title"].null_count() == 0
     assert 0 < events.filter(~pl.col("available"))["track_id"].n_unique() < 20
 

@@ -17,7 +17,7 @@ from mcta_tasks.web.rendering import Content
 
 # What a row of each step's first table is.
 UNITS = {
-    **dict.fromkeys(["ingest", "chart", "catalogue", "neighbours", "factorise", "link"], "track"),
+    **dict.fromkeys(["ingest", "chart", "catalogue", "neighbours", "factorise", "follow", "link"], "track"),
     **{"score": "listener", "embed": "vector", "artists": "artist link", "cluster": "taste"},
     **{"merge": "merged point", "train": "ranker", "recommend": "list"},
 }

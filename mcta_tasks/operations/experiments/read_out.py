@@ -57,9 +57,14 @@ def row_of(reading: Reading, arm: str, measure: str) -> Row:
 
 
 def confidence_level(days: int, arms: int) -> float:
-    """For one look: Robbins's normal mixture boundary, with days for its clock, shared among the arms."""
+    """For one look."""
+    return float(1 - 2 * norm.sf(_boundary(days, arms)))
+
+
+def _boundary(days: int, arms: int) -> float:
+    """In standard errors: Robbins's normal mixture, with days for its clock, shared among the arms."""
     odds = math.log(1 + days / BOUNDARY_DAYS) - 2 * math.log(FALSE_RESULTS / arms)
-    return float(1 - 2 * norm.sf(math.sqrt((1 + BOUNDARY_DAYS / days) * odds)))
+    return math.sqrt((1 + BOUNDARY_DAYS / days) * odds)
 
 
 def sentences_of(reading: Reading) -> list[str]:
@@ -99,14 +104,16 @@ def _result(reading: Reading, arm: str) -> str:
     figures = f"{change:+.1%} plays for each listener, between {low:+.1%} and {high:+.1%}"
     if low > 0 or high < 0:
         return f"There is a result: {arm} is {'better' if low > 0 else 'worse'} than control, by {figures}."
-    return f"No result for {arm} yet: {figures}. {_outlook(len(reading.days), (high - low) / 2)}"
+    return f"No result for {arm} yet: {figures}. {_outlook(reading, (high - low) / 2)}"
 
 
-def _outlook(days: int, margin: float) -> str:
+def _outlook(reading: Reading, margin: float) -> str:
     """Noise falls at best with the root of the days, since listeners also differ in lasting ways."""
     precision = next((share for share in PRECISIONS if share < margin), margin / 2)
-    more = math.ceil(days * (margin / precision) ** 2) - days if margin else 1
-    wait = _count(more, "more day") if more <= 365 else "another year, so it needs more listeners"
+    days, arms = len(reading.days), len(reading.experiment.arms)
+    widths = [_boundary(n, arms) / math.sqrt(n) for n in range(days, days + 366)]
+    more = next((n for n, width in enumerate(widths) if margin * width <= precision * widths[0]), None)
+    wait = _count(more, "more day") if more else "another year, so it needs more listeners"
     return f"To tell a change of {100 * precision:.2g}% would take at least {wait}."
 
 

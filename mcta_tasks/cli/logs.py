@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from mcta_tasks.cli import options
+from mcta_tasks.errors import MctaError
 
 if TYPE_CHECKING:
     from mcta_tasks.logs.summary import Summary
@@ -22,12 +23,11 @@ def inspect(
     sets: options.Sets = None,
 ) -> None:
     """Show what would be read from logs, and what would be left out."""
-    from mcta_tasks.logs.files import own_places
     from mcta_tasks.logs.summary import summarise
     from mcta_tasks.logs.tracks import read_tracks
 
     settings = options.settings_from(sets, logs, tracks)
-    summary = summarise(settings.logs, options.today(), own_places(settings))
+    summary = summarise(settings, options.today())
     facts = _facts(summary)
     if settings.logs.tracks:
         columns: dict[str, str] = {}
@@ -50,6 +50,8 @@ def inspect(
         options.print_json(facts)
     else:
         _show(summary, facts)
+    if summary.unreadable:
+        raise MctaError(summary.refusal())
 
 
 def _facts(summary: "Summary") -> dict[str, Any]:
@@ -66,14 +68,15 @@ def _facts(summary: "Summary") -> dict[str, Any]:
             for (format, columns), files in summary.readings.items()
         ],
         "passed_over": sorted(summary.passed_over),
+        "unreadable": summary.unreadable,
     }
 
 
 def _show(summary: "Summary", facts: dict[str, Any]) -> None:
     from mcta_tasks.logs.reasons import ADVICE
 
-    kept = sum(summary.events.values())
-    print(f"Rows read: {summary.rows:,}. Events kept: {kept:,}. Rows left out: {summary.rows - kept:,}.")
+    kept, left_out = sum(summary.events.values()), summary.left_out.total()
+    print(f"Rows read: {summary.rows:,}. Events kept: {kept:,}. Rows left out: {left_out:,}.")
     print(f"Listeners: {summary.users:,}. Tracks: {summary.tracks:,}.")
     print(f"From {summary.first:%Y-%m-%d %H:%M} to {summary.last:%Y-%m-%d %H:%M} UTC.")
     options.print_table(["Event", "Rows"], ((kind, f"{count:,}") for kind, count in summary.events.items()))
@@ -89,6 +92,8 @@ def _show(summary: "Summary", facts: dict[str, Any]) -> None:
         print(f"Personal exports belong to: {_some(summary.listeners)}")
     if summary.passed_over:
         print(f"Passed over: {_some(facts['passed_over'])}")
+    if summary.unreadable:
+        print(f"Could not be read: {_some(list(summary.unreadable))}")
     if counts := facts.get("tracks_file"):
         numbers = (f"{n:,} {what.replace('_', ' ')}" for what, n in counts.items() if isinstance(n, int))
         print("Tracks file:", ", ".join(numbers))

@@ -9,7 +9,7 @@ from datetime import date, datetime
 import numpy as np
 import polars as pl
 
-from mcta_tasks.logs.duplicates import TO_THE_MINUTE, known_to_the_second
+from mcta_tasks.logs.duplicates import near_copies
 from mcta_tasks.model.arrays import Array, Ragged, grouped, owners_of, starts_of
 from mcta_tasks.model.sampling import fingerprints, listener_hashes, mix
 from mcta_tasks.tables import EVENT, LOG, TIME
@@ -60,9 +60,16 @@ def daily_sums(ms: Array, hashes: Array) -> dict[str, int]:
 
 
 def unpack_log(
-    log: pl.DataFrame, without: Sequence[date], before: datetime, since: datetime | None = None
+    log: pl.DataFrame,
+    without: Sequence[date],
+    before: datetime,
+    since: datetime | None = None,
+    copies: bool = False,
 ) -> tuple[pl.DataFrame, Ragged]:
-    """From the rows of any number of files: the listeners, by hash and id, and the RECORDs of each."""
+    """From the rows of any number of files: the listeners, by hash and id, and the RECORDs of each.
+
+    Near copies are left out or, with `copies`, all else is. Equal records remain.
+    """
     log = log.sort("hash", "user_id", maintain_order=True)
     starts, records = Ragged.unpacked(log["events"], RECORD)
     firsts = log["user_id"].ne_missing(log["user_id"].shift()).arg_true().to_numpy()
@@ -72,13 +79,17 @@ def unpack_log(
         kept &= records["ms"] >= int(since.timestamp() * 1000)
     if without:
         kept &= ~np.isin(records["ms"].astype("M8[ms]").astype("M8[D]"), np.array(without, "M8[D]"))
-    if (rough := records["repeat"] == TO_THE_MINUTE).any():
-        events = as_frame(Ragged(starts, records))
-        kept[rough] &= ~known_to_the_second(events.filter(rough), events).to_numpy()
+    columns = (records[name] for name in ("track", "ms", "event", "repeat"))
+    kept &= near_copies(owners_of(starts), *columns) == copies
     if kept.all():
         return listeners, Ragged(starts, records)
     sizes = np.diff(starts_of(kept)[starts])
-    return listeners.filter(sizes > 0), Ragged(starts_of(sizes[sizes > 0]), records[kept])
+    return listeners.filter(sizes > 0), Ragged(starts_of(sizes[sizes > 0]), _rows(records, kept))
+
+
+def _rows(records: Array, kept: Array) -> Array:
+    """As bytes, since NumPy copies records a field at a time."""
+    return records.view(f"V{RECORD.itemsize}")[kept].view(RECORD)
 
 
 def as_frame(log: Ragged) -> pl.DataFrame:

@@ -3,7 +3,6 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
-from fnmatch import fnmatchcase
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -19,7 +18,7 @@ from mcta_tasks.engine.reservations import reserve
 from mcta_tasks.engine.workers import spread, start_workers, stop_workers
 from mcta_tasks.errors import MctaError, Unavailable
 from mcta_tasks.logs.events import ParsedLog, read_log
-from mcta_tasks.logs.files import find_logs, own_places
+from mcta_tasks.logs.files import find_logs
 from mcta_tasks.logs.tracks import read_tracks
 from mcta_tasks.settings import Settings
 from mcta_tasks.store import File, list_files, open_place
@@ -38,11 +37,7 @@ DATE_IN_NAME = re.compile(
 def parse_logs(settings: Settings, erasures: Erasures, as_of: date | None = None) -> tuple[LogFile, ...]:
     """The log files as they are now, oldest events first."""
     store = open_place(settings.store_url)
-    files = {
-        _folder(file, settings, erasures): file
-        for file in find_logs(settings.logs, own_places(settings))[0]
-        if not any(fnmatchcase(file.name, pattern) for pattern in settings.exclude.files)
-    }
+    files = {_folder(file, settings, erasures): file for file in find_logs(settings)[0]}
     reserve(settings, list(files))
     sizes = sizes_under(store, PARSED)
     with ThreadPoolExecutor(8) as threads:
@@ -100,7 +95,9 @@ def _read(file: File, settings: Settings) -> ParsedLog:
     except Unavailable:
         raise
     except MctaError as error:
-        raise MctaError(f"{error}\nTo run without this file, add {file.name!r} to exclude.files.") from None
+        cause, *cure = str(error).split("\n")
+        without = f"To run without this file, add {file.name!r} to exclude.files."
+        raise MctaError("\n".join([cause, without, *cure])) from None
     finally:
         now = file if file.name.endswith("/") else open_place(file.url).itself()
         if not now or now.stamp != file.stamp:

@@ -11,6 +11,7 @@ from mcta_tasks.logs.formats import ROW, Cells, Unreadable, Wanted
 from mcta_tasks.logs.rows import log_roles, wanted_in_logs
 from mcta_tasks.logs.side_tables import opaque_ids, optional_text, read_tables
 from mcta_tasks.logs.tracks import read_tracks
+from mcta_tasks.settings import Settings
 from mcta_tasks.settings.logs import Logs
 from mcta_tasks.store import File, open_place
 
@@ -29,7 +30,7 @@ def read_artist_listeners(url: str, settings: Logs) -> pl.DataFrame:
             raise _IsLog
         pairs = read_tables(url, settings, wanted_in_logs(settings), lambda cells: _table(cells, settings))
     except _IsLog:
-        pairs = pl.concat(_log(file, settings) for file in find_logs(settings)[0])
+        pairs = pl.concat(_log(file, settings) for file in find_logs(Settings(logs=settings))[0])
     if settings.tracks and "track_id" in pairs:
         listed = read_tracks(settings.tracks, settings).select("track_id", listed="artist")
         pairs = pairs.join(listed, on="track_id", how="left").with_columns(
@@ -54,9 +55,12 @@ def _table(cells: Cells, settings: Logs) -> pl.DataFrame:
         raise _IsLog
     if not roles.keys() & {"artist", "track_id"}:
         return read_tables(
-            str(settings.path), settings, Wanted(None), lambda all: _matrix(all, roles.get("user_id"))
+            str(settings.path),
+            settings,
+            Wanted(frozenset(), also=""),
+            lambda all: _matrix(all, roles.get("user_id")),
         )
-    require(["user_id"], roles, cells.header, "logs.columns")
+    require(["user_id"], roles, cells, "logs.columns")
     ids = {role: opaque_ids(cells.frame[roles[role]]) for role in ("user_id", "track_id") if role in roles}
     return pl.DataFrame(ids | {"artist": optional_text(cells, roles, "artist")})
 

@@ -1,12 +1,11 @@
 """Which of a file's columns plays which role."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
-from mcta_tasks.logs.formats import Unreadable, fold
+from mcta_tasks.logs.formats import Cells, Unreadable, fold, is_a_name
 
 # The usual names for each role after its own, best first.
 SYNONYMS = {
@@ -14,14 +13,19 @@ SYNONYMS = {
     "track_id": "song_id item_id track_uri recording_id music_id media_id content_id tid isrc item",
     "timestamp": "ts played_at listened_at event_time event_timestamp event_ts datetime timestamp_utc "
     "timestamp_ms time_utc utc_time unix_time uts play_time start_time time created_at posted_at date",
-    "event": "event_type action action_type event_name interaction_type",
+    "event": "event_type action action_type event_name interaction_type feedback_type activity_type",
     "artist": "artist_name artists",
     "title": "track_name track_title song_name song_title",
-    "ms_played": "played_ms play_ms milliseconds_played play_duration_ms listened_ms",
-    "seconds_played": "played_seconds play_seconds sec_played listened_seconds",
+    "ms_played": "played_ms play_ms milliseconds_played play_duration_ms listened_ms ms_listened",
+    "seconds_played": "played_seconds play_seconds sec_played listened_seconds seconds_listened",
     "percent_played": "played_ratio_pct played_percent played_pct",
+    "share_played": "played_ratio play_ratio completion_rate",
     "duration_ms": "track_duration_ms track_length_ms length_ms",
     "duration_seconds": "track_length_seconds track_duration_seconds duration_sec duration_s",
+    "skipped": "is_skipped was_skipped is_skip skip",
+    "listened": "is_listened completed is_completed",
+    "liked": "is_liked like loved is_loved is_favorite",
+    "disliked": "is_disliked dislike",
     "source": "play_source",
     "is_organic": "organic",
     "labels": "label tags genres genre tag",
@@ -76,19 +80,14 @@ def names_tracks(roles: Iterable[str]) -> bool:
     return "track_id" in roles or {"artist", "title"} <= set(roles)
 
 
-def require(needed: Iterable[str], roles: Mapping[str, str], header: Sequence[str], setting: str) -> None:
-    missing = [role for role in dict.fromkeys(needed) if role not in roles]
-    if not missing:
-        return
-    # A first row that is not all words is data, which may name a listener.
-    if all(re.fullmatch(r"([^\W\d][^@:]{0,60})?", name) and name.isprintable() for name in header):
-        found = f"Its columns are: {', '.join(header[:30]) or 'none'}."
-    else:
-        found = "Its first row does not look like a header: add one, or for logs set logs.header."
-    raise MissingColumn(
-        f"no column was found for {', '.join(missing)}. {found} "
-        f'Name the right one in mcta.toml, as in {setting} = {{{missing[0]} = "its name"}}.'
-    )
+def require(needed: Iterable[str], roles: Mapping[str, str], cells: Cells, setting: str) -> None:
+    if missing := [role for role in dict.fromkeys(needed) if role not in roles]:
+        found = (
+            f"Its columns are: {', '.join(filter(is_a_name, cells.header[:30])) or 'none'}. Use {setting}."
+        )
+        if cells.header_is_data:
+            found = "Its first row does not look like a header: add one, or for logs set logs.header."
+        raise MissingColumn(f"no column was found for {', '.join(missing)}. {found}")
 
 
 def as_text(column: pl.Series) -> pl.Series:

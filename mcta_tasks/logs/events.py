@@ -3,21 +3,22 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
+from urllib.parse import unquote
 
 import polars as pl
 
 from mcta_tasks.logs.columns import MissingColumn, find_roles, spellings
+from mcta_tasks.logs.cures import offer
 from mcta_tasks.logs.duplicates import equal_rows_before, with_repeats
-from mcta_tasks.logs.files import is_clutter, is_export_part, is_side_file
-from mcta_tasks.logs.formats import ROW, Cells, ReadCells, inside, tables_in
+from mcta_tasks.logs.files import PEOPLE_OR_THINGS, SIDE_FILE, is_clutter, is_export_part
+from mcta_tasks.logs.formats import ROW, Cells, ReadCells, Unreadable, fold, inside, tables_in
 from mcta_tasks.logs.listeners import listener_of
-from mcta_tasks.logs.reasons import FAULTS, FEWEST_ROWS, WIDESPREAD, Reason
-from mcta_tasks.logs.rows import REASON, Rows, log_roles, read_rows, wanted_in_logs, with_partitions
+from mcta_tasks.logs.reasons import FEWEST_ROWS, WIDESPREAD, Reason
+from mcta_tasks.logs.rows import REASON, Rows, log_roles, read_rows, wanted_in_logs
 from mcta_tasks.settings.logs import Logs
 from mcta_tasks.store import File, list_files
-from mcta_tasks.tables import LEFT_OUT, LOG, NAMES, POSTS, TRACKS
-
-__all__ = ["FAULTS", "ParsedLog", "Reason", "read_log"]
+from mcta_tasks.tables import EVENT, LEFT_OUT, LOG, NAMES, POSTS, TRACKS
 
 NO_NAMES, NONE_LEFT_OUT = NAMES.empty(), LEFT_OUT.empty()
 
@@ -43,7 +44,7 @@ class ParsedLog:
 def read_log(file: File, settings: Logs) -> ParsedLog:
     """The result depends on the file and the settings alone, so future dates are kept."""
     tables, passed_over = [], []
-    for member, read in _members(file, settings):
+    for member, read in _members(file):
         rows = None if member and is_clutter(member) else _read_table(file, member, read, settings)
         if rows:
             tables.append(rows)
@@ -53,6 +54,7 @@ def read_log(file: File, settings: Logs) -> ParsedLog:
         return ParsedLog(LOG.empty(), NO_NAMES, NONE_LEFT_OUT, 0, passed_over=tuple(passed_over))
     frames = _numbered_on([table.frame for table in tables])
     events, left_out = _sift(list(_with_feedback_named(frames)))
+    events = _with_verdicts(events)
     return ParsedLog(
         events.select(*LOG.schema, pl.col("^source$").fill_null(0)),
         _names(events),
@@ -65,29 +67,43 @@ def read_log(file: File, settings: Logs) -> ParsedLog:
     )
 
 
-def _members(file: File, settings: Logs) -> Iterator[tuple[str, ReadCells]]:
+def _members(file: File) -> Iterator[tuple[str, ReadCells]]:
     if not file.name.endswith("/"):
-        yield from tables_in(file, settings.encoding)
+        yield from tables_in(file)
         return
     for part in list_files(file.url):
         if is_export_part(part.name):
-            yield from ((part.name, read) for _, read in tables_in(part, settings.encoding))
+            yield from ((part.name, read) for _, read in tables_in(part))
 
 
 def _read_table(file: File, member: str, read: ReadCells, settings: Logs) -> Rows | None:
     """None for what is plainly not a log. Anything doubtful is an error, or plays could go missing unseen."""
     path = f"{file.url.rstrip('/')}/{member}".rstrip("/")
+    name, cells = f"{file.name}/{member}".rstrip("/"), None
+    rows_of = partial(read_rows, file_name=name, owner=listener_of(file, member))
     with inside(path):
-        cells = with_partitions(read(wanted_in_logs(settings)), path)
-        if not cells.header and cells.frame.is_empty():
-            return None
         try:
-            return _with_malformed(read_rows(cells, settings, listener_of(file, member)), cells)
-        except MissingColumn:
-            alone = not member and (settings.path or "").endswith(file.name)
-            if not alone and (is_side_file(path) or _is_side_table(path, cells, settings)):
+            cells = _with_partitions(read(wanted_in_logs(settings)), path)
+            return (
+                _with_malformed(rows_of(cells, settings), cells) if cells.header or len(cells.frame) else None
+            )
+        except Unreadable as error:
+            missing, alone = isinstance(error, MissingColumn), (settings.path or "").endswith(name)
+            if cells and missing and not alone and _is_side_table(path, cells, settings):
                 return None
-            raise
+            lines = offer(read, rows_of, settings, error.cure) if missing or error.cure else ""
+            raise Unreadable(f"{error}{lines}") from None
+
+
+def _with_partitions(cells: Cells, path: str) -> Cells:
+    """A folder such as `event=like` holds a column that its files omit. Times there are too coarse."""
+    present = {fold(name) for name in cells.header} | set(spellings(["timestamp"], {})["timestamp"])
+    pairs = (unquote(folder).partition("=") for folder in path.split("/")[:-1] if "=" in folder)
+    added = {name: None if value == "__HIVE_DEFAULT_PARTITION__" else value for name, _, value in pairs}
+    columns = [
+        pl.lit(text, pl.String).alias(name) for name, text in added.items() if fold(name) not in present
+    ]
+    return replace(cells, frame=cells.frame.with_columns(columns)) if columns and cells.header else cells
 
 
 def _with_malformed(rows: Rows, cells: Cells) -> Rows:
@@ -101,8 +117,14 @@ def _with_malformed(rows: Rows, cells: Cells) -> Rows:
 
 
 def _is_side_table(path: str, cells: Cells, settings: Logs) -> bool:
-    """Whether it holds tracks, posts or prose."""
+    """Whether it holds tracks, listeners, posts or prose."""
     roles = log_roles(cells, settings)
+    is_listing = not roles.keys() >= {"user_id", "track_id"} and PEOPLE_OR_THINGS.search(path)
+    key = next((roles[role] for role in ("user_id", "track_id", "title") if role in roles), ROW)
+    if SIDE_FILE.search(path) or (
+        is_listing and ("timestamp" not in roles or cells.frame[key].is_unique().all())
+    ):
+        return True
     if "track_id" in roles:
         ids = cells.frame[roles["track_id"]]
         described = find_roles(cells.header, spellings(TRACKS.schema, settings.track_columns))
@@ -148,10 +170,19 @@ def _sift(frames: list[pl.DataFrame]) -> tuple[pl.DataFrame, pl.DataFrame]:
     ]
     kept = [with_repeats(f.filter(pl.col("reason").is_null()) if "reason" in f else f) for f in frames]
     events = kept[0] if len(kept) == 1 else pl.concat(kept, how="diagonal")
-    if (earlier := equal_rows_before(events[list(LOG.schema)])) is not None:
+    if (earlier := equal_rows_before(events[list(LOG.schema)])).max():
         gone.append(events.filter(earlier > 0).select(ROW, reason=pl.lit(Reason.duplicate.value)))
         events = events.filter(earlier == 0)
     return events, pl.concat(gone).rename({ROW: "row"}).sort("row") if gone else NONE_LEFT_OUT
+
+
+def _with_verdicts(events: pl.DataFrame) -> pl.DataFrame:
+    """A play that is marked as liked is two events."""
+    for flag, kind in ("liked", "like"), ("disliked", "dislike"):
+        if flag in events:
+            marked = events.filter(flag, pl.col("event").is_in(["play", "skip"]))
+            events = pl.concat([events, marked.with_columns(event=pl.lit(kind, EVENT))])
+    return events
 
 
 def _addresses(frames: list[pl.DataFrame]) -> dict[str, int]:

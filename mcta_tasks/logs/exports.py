@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from mcta_tasks.logs.duplicates import SCROBBLED, TO_THE_MINUTE
 from mcta_tasks.logs.formats import fold
 
 
@@ -15,8 +16,8 @@ class Export:
     columns: Mapping[str, str]
     """Its columns by role. `not_music` and `private` mark rows; `msid` and `mbid` tie feedback to listens."""
     events: Mapping[str, str] = field(default_factory=dict)
-    to_the_minute: bool = False
-    """It drops the seconds that the service's other export has."""
+    form: int = SCROBBLED
+    """What it lacks: the time heard, the seconds, or both. One that has the time heard stamps the end."""
 
     @cached_property
     def spellings(self) -> dict[str, list[str]]:
@@ -35,7 +36,9 @@ EXPORTS = (
             "ms_played": "ms_played",
             "not_music": "spotify_episode_uri|episode_name|audiobook_uri|audiobook_title",
             "private": "incognito_mode",
+            **{role: role for role in ("skipped", "offline", "offline_timestamp")},
         },
+        form=0,
     ),
     Export(
         "Spotify, short",
@@ -47,7 +50,7 @@ EXPORTS = (
             "ms_played": "msPlayed",
             "not_music": "podcastName|audiobookName",
         },
-        to_the_minute=True,
+        form=TO_THE_MINUTE,
     ),
     Export(
         "Last.fm", "uts utc_time artist track", {"timestamp": "uts", "artist": "artist", "title": "track"}
@@ -56,7 +59,7 @@ EXPORTS = (
         "Last.fm, no header",
         "scrobbled",
         {"timestamp": "scrobbled", "artist": "artist", "title": "title"},
-        to_the_minute=True,
+        form=SCROBBLED | TO_THE_MINUTE,
     ),
     Export(
         "Last.fm 1K", "artid traname", {"timestamp": "timestamp", "artist": "artname", "title": "traname"}
@@ -80,14 +83,6 @@ EXPORTS = (
         events={"1": "like", "-1": "dislike", "0": "ignore"},
     ),
 )
-
-_MBID = r"([0-9a-f-]{36})?"
-HEADERLESS: dict[tuple[str, ...], str] = {
-    ("artist", "album", "title", "scrobbled"): r"([^\t]*\t){3}\d\d? [A-Z][a-z]{2} \d{4},? \d\d:\d\d",
-    ("userid", "timestamp", "artid", "artname", "traid", "traname"): (
-        rf"[^\t]+\t\d{{4}}-\d\d-\d\dT[\d:]{{8}}Z\t{_MBID}\t[^\t]+\t{_MBID}\t[^\t]*"
-    ),
-}
 
 _SIGNS = [[{fold(name) for name in sign.split("|")} for sign in export.signs.split()] for export in EXPORTS]
 NAMES = frozenset(

@@ -2,22 +2,28 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from mcta_tasks.errors import MctaError
+from mcta_tasks.logs.table_formats import current_files
 from mcta_tasks.settings import Settings
-from mcta_tasks.settings.logs import Logs
 from mcta_tasks.store import File, list_files
 
 CLUTTER = re.compile(
     r"(^|/)(\.|~\$|_[^/=]*/|_[^/.]*$)"  # hidden files, lock files, and the markers of Spark and Hadoop
     r"|(^|/)(read_?me[^/]*|(licen[cs]e|source|notes?|changelog|makefile|sha\d*sums)(\.txt)?|_?manifest(\.json)?)$"
     r"|(\.(md|rst|pdf|html?|png|jpe?g|toml|ya?ml|ini|lock|py|ipynb|sh|sql|db|db-wal|db-shm|crc|md5|sha\d+"
-    r"|done|tmp|part|crdownload|bak)|~|_\$folder\$)$",
+    r"|done|tmp|part|crdownload|bak|metadata)|-manifest\.csv|~|_\$folder\$)$",
     re.I,
 )
 SIDE_TABLE = re.compile(r"(^|/)(tracks|posts)(\.\w+){1,2}$", re.I)
+PEOPLE_OR_THINGS = re.compile(
+    r"[/_-](users|items|artists|albums|songs|tracks|members|customers|profiles|mapping|embeddings|metadata)"
+    r"(/part[^/]*|(\.\w+)*)$",
+    re.I,
+)
+# The files that come with an export and hold no plays.
 SIDE_FILE = re.compile(
     r"/(spotify [^/]+|mydata|my_spotify_data[^/]*)/(?!streaming|endsong)[^/]*\.json$"
     r"|/(user|userdata|useraddress|identity|identifiers|follow|inferences|marquee|payments|playlist\d*|yourlibrary"
@@ -28,37 +34,33 @@ SIDE_FILE = re.compile(
 FEEDBACK = re.compile(r"(.*/|)feedback\.jsonl?(\.gz|\.zst)?")
 
 
-def find_logs(settings: Logs, own: Iterable[str] = ()) -> tuple[list[File], list[File]]:
-    """The logs, and the files passed over. `own` comes from `own_places`."""
-    if not settings.path:
+def find_logs(settings: Settings) -> tuple[list[File], list[File]]:
+    """The logs, and the files passed over. What mcta itself reads or writes is no log, wherever it lies."""
+    if not (path := settings.logs.path):
         raise MctaError("No logs were named. Give LOGS, or set logs.path in mcta.toml.")
-    files, root = list_files(settings.path), _absolute(settings.path)
-    if files[0].url == root:
-        return files, []
+
+    def excluded(file: File) -> bool:
+        return any(fnmatchcase(file.name, pattern) for pattern in settings.exclude.files)
+
+    files, root = current_files(list_files(path), excluded), _absolute(path)
+    if [file.url for file in files] == [root]:
+        return ([], files) if excluded(files[0]) else (files, [])
+    own = settings.logs.tracks, settings.home, settings.store_url, settings.evaluation.posts
     homes = [file.url.removesuffix("/serving.db") for file in files if file.name.endswith("/serving.db")]
-    places = [_absolute(place) for place in [settings.tracks, *own, *homes] if place]
+    places = [_absolute(str(place)) for place in [*own, *homes] if place]
     others = tuple(f"{place}/" for place in places if place.startswith(f"{root}/"))
     logs, clutter = list[File](), list[File]()
     for file in files:
         (clutter if is_clutter(file.name) or f"{file.url}/".startswith(others) else logs).append(file)
     if not logs:
         names = ", ".join(file.name for file in clutter[:5])
-        raise MctaError(f"There is no log under {settings.path}, only files such as {names}. Check the path.")
-    return _with_exports_whole(logs), clutter
-
-
-def own_places(settings: Settings) -> list[str]:
-    """What mcta itself reads or writes, which is no log even if it lies among them."""
-    return [str(place) for place in (settings.home, settings.store_url, settings.evaluation.posts) if place]
+        raise MctaError(f"There is no log under {path}, only files such as {names}. Check the path.")
+    logs = _with_exports_whole(logs)
+    return [file for file in logs if not excluded(file)], clutter + list(filter(excluded, logs))
 
 
 def is_clutter(name: str, among_logs: bool = True) -> bool:
     return bool(CLUTTER.search(name) or (among_logs and SIDE_TABLE.search(name)))
-
-
-def is_side_file(path: str) -> bool:
-    """Whether it is named like the files that come with an export and hold no plays."""
-    return bool(SIDE_FILE.search(path))
 
 
 def is_export_part(name: str) -> bool:

@@ -17,7 +17,7 @@ def read_posts(url: str, settings: Logs) -> pl.DataFrame:
     def read(cells: Cells) -> pl.DataFrame:
         roles = find_roles(cells.frame.columns, known)
         needed = ["user_id", "timestamp", "emotion" if "emotion" in roles else "text", *settings.post_columns]
-        require(needed, roles, cells.header, "logs.post_columns")
+        require(needed, roles, cells, "logs.post_columns")
         posts = cells.frame.select(
             ROW,
             user_id=opaque_ids(cells.frame[roles["user_id"]]),

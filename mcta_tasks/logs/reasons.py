@@ -45,10 +45,10 @@ ADVICE: dict[str, str] = {
     Reason.not_music: "These are podcasts and audiobooks.",
     Reason.private: "These were played in a private session.",
     Reason.unnamed: "The export does not say which track it was.",
-    Reason.ignored_event: "logs.events says to ignore these.",
+    Reason.ignored_event: "These are not listening, or logs.events says to ignore them.",
     Reason.no_id: "The listener or the track is missing. Check logs.columns.",
     Reason.bad_time: "The time is missing or not understood. Check logs.time_format.",
-    Reason.date_1970: "The date is in 1970. For seconds from another day, set logs.time_origin; "
+    Reason.date_1970: "The date is in 1970. For seconds from another day, set logs.time_origin = 2024-01-01; "
     "a spreadsheet's day numbers must be saved as dates.",
     Reason.unknown_event: "The event is not a known word. Map it in logs.events.",
     Reason.bad_number: "The time played or the track's length is not a plain number of 0 or more.",

@@ -1,6 +1,7 @@
 """Reading the tables that accompany logs, in any format that a log may have."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import polars as pl
 
@@ -8,6 +9,7 @@ from mcta_tasks.errors import MctaError
 from mcta_tasks.logs.files import is_clutter
 from mcta_tasks.logs.formats import Cells, Unreadable, Wanted, inside, tables_in
 from mcta_tasks.logs.ids import read_ids, read_names
+from mcta_tasks.logs.table_formats import current_files
 from mcta_tasks.settings.logs import Logs
 from mcta_tasks.store import list_files
 
@@ -16,13 +18,13 @@ def read_tables(
     url: str, settings: Logs, wanted: Wanted, read: Callable[[Cells], pl.DataFrame]
 ) -> pl.DataFrame:
     """`url` is one file, or a folder or zip of the table's parts."""
-    frames, files = [], list_files(url)
+    frames, files = [], current_files(list_files(url))
     for file in files:
-        for member, cells in tables_in(file, settings.encoding):
+        for member, cells in tables_in(file):
             name = member or file.name
             if (len(files) == 1 and not member) or not is_clutter(name, among_logs=False):
                 with inside(f"{file.url}/{member}".rstrip("/")):
-                    table = cells(wanted)
+                    table = cells(replace(wanted, encoding=settings.encoding))
                     if not table.header:
                         raise Unreadable("it is empty. Export it again.")
                     table.refuse_malformed()

@@ -1,23 +1,22 @@
 """What a set of logs holds, without running anything."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 
 import numpy as np
 import polars as pl
 
-from mcta_tasks.errors import MctaError
-from mcta_tasks.logs.duplicates import TO_THE_MINUTE, known_to_the_second
+from mcta_tasks.errors import MctaError, Unavailable
+from mcta_tasks.logs.duplicates import near_copies
 from mcta_tasks.logs.events import ParsedLog, read_log
 from mcta_tasks.logs.files import find_logs
 from mcta_tasks.logs.reasons import Reason, nothing_usable
-from mcta_tasks.settings.logs import Logs
-from mcta_tasks.store import File
+from mcta_tasks.settings import Settings
 from mcta_tasks.tables import LOG, Event
 
-KIND_BITS = np.uint64(7)
+KIND_BITS = np.uint64(2 ** max(Event).bit_length() - 1)
+MOST_CAUSES = 10
 
 
 @dataclass
@@ -35,6 +34,12 @@ class Summary:
     """Where the first row left out for each reason is."""
     listeners: list[str] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+    def refusal(self) -> str:
+        """Why the first unreadable file of each kind is so."""
+        causes = {text.partition(": ")[2]: text for text in reversed(self.unreadable.values())}
+        return "\n\n".join(list(causes.values())[-MOST_CAUSES:])
 
     def add(self, name: str, log: ParsedLog) -> None:
         self.rows += log.rows
@@ -47,63 +52,41 @@ class Summary:
             self.examples.setdefault(reason, f"{name} row {row:,}")
 
 
-def summarise(settings: Logs, today: date, own: Iterable[str] = ()) -> Summary:
-    """It holds one file at a time, the distinct ids, and eight bytes for each event."""
-    files, clutter = find_logs(settings, own)
-    summary = Summary(passed_over=[file.name for file in clutter])
-    end = datetime.combine(today + timedelta(days=1), time(), UTC)
-    users, tracks, prints, rough, covered, usable = set[str](), set[str](), [], [], [], []
+def summarise(settings: Settings, today: date) -> Summary:
+    """It holds one file at a time, and hashes of the ids of all the events."""
+    files, clutter = find_logs(settings)
+    summary, hashed = Summary(passed_over=[file.name for file in clutter]), [_hashed(LOG.empty())]
     for file in files:
-        log = read_log(file, settings)
-        summary.add(file.name, log)
-        events = log.events[list(LOG.schema)].filter(pl.col("timestamp") < end)
-        summary.left_out[Reason.future_date] += len(log.events) - len(events)
-        users.update(events["user_id"].unique().to_list())
-        tracks.update(events["track_id"].unique().to_list())
-        rough.append(events.filter(repeat=TO_THE_MINUTE))
-        prints.append(_prints(events.filter(pl.col("repeat") != TO_THE_MINUTE)))
-        covered += _span(log.events)
-        usable += _span(events)
-    prints.append(_prints(_without_copies(pl.concat(rough), files, settings)))
-    summary.events = _distinct_by_kind(prints)
-    summary.left_out[Reason.duplicate] += (
-        summary.rows - summary.left_out.total() - sum(summary.events.values())
-    )
+        try:
+            summary.add(file.name, log := read_log(file, settings.logs))
+            hashed.append(_hashed(log.events))
+        except Unavailable:
+            raise
+        except MctaError as error:
+            summary.unreadable[file.name] = str(error)
+    times = (events := pl.concat(hashed))["timestamp"]
+    events = events.filter(times < datetime.combine(today + timedelta(days=1), time(), UTC))
+    summary.left_out[Reason.future_date] = len(times) - (count := len(events))
+    user, track, *rest = (column.to_physical().to_numpy() for column in events)
+    events = events.filter(~near_copies(user >> 39, track + user, *rest))  # it takes 25 bits for a listener
+    summary.events = _distinct_by_kind(events)
+    summary.left_out[Reason.duplicate] += count - sum(summary.events.values())
     summary.left_out = Counter({why.value: summary.left_out[why] for why in Reason if summary.left_out[why]})
-    if not usable:
-        first, last = min(covered, default=None), max(covered, default=None)
-        raise MctaError(f"{settings.path}: {nothing_usable(summary.rows, summary.left_out, first, last)}")
-    summary.users, summary.tracks, summary.first, summary.last = (
-        len(users),
-        len(tracks),
-        min(usable),
-        max(usable),
-    )
+    if (heard := events.filter(pl.col("event") != "impression")).is_empty():
+        found = nothing_usable(summary.rows, summary.left_out, times.min(), times.max())  # type: ignore[arg-type]
+        raise MctaError(summary.refusal() or f"{settings.logs.path}: {found}")
+    summary.users, summary.tracks, summary.first, summary.last = heard.select(
+        pl.col("user_id", "track_id").n_unique(), first=pl.min("timestamp"), last=pl.max("timestamp")
+    ).row(0)
     return summary
 
 
-def _span(events: pl.DataFrame) -> list[datetime]:
-    return [events["timestamp"].min(), events["timestamp"].max()] if len(events) else []  # type: ignore[list-item]
+def _hashed(events: pl.DataFrame) -> pl.DataFrame:
+    return events.select(*LOG.schema).with_columns(pl.col("user_id", "track_id").hash())
 
 
-def _without_copies(rough: pl.DataFrame, files: list[File], settings: Logs) -> pl.DataFrame:
-    for file in files if len(rough) else ():
-        rough = rough.filter(~known_to_the_second(rough, read_log(file, settings).events))
-    return rough
-
-
-def _prints(events: pl.DataFrame) -> np.ndarray:
-    """A hash of each event, whose last bits are its kind."""
-    return (
-        events[list(LOG.schema)].hash_rows().to_numpy() & ~KIND_BITS
-        | events["event"].to_physical().to_numpy()
-    )
-
-
-def _distinct_by_kind(prints: list[np.ndarray]) -> dict[str, int]:
-    ordered = np.concatenate(prints)
-    prints.clear()
-    ordered.sort()
-    kinds = ordered.astype(np.uint8) & np.uint8(KIND_BITS)
-    kinds[1:][ordered[1:] == ordered[:-1]] = len(Event)
+def _distinct_by_kind(events: pl.DataFrame) -> dict[str, int]:
+    """Each event is sorted as a hash whose last bits are its kind."""
+    hashes = np.sort(events.hash_rows().to_numpy() & ~KIND_BITS | events["event"].to_physical().to_numpy())
+    kinds = np.delete(hashes, np.flatnonzero(hashes[1:] == hashes[:-1])) & KIND_BITS
     return {event.name: count for event in Event if (count := int((kinds == event).sum()))}

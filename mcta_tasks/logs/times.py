@@ -137,8 +137,16 @@ def _day_and_month(tidy: pl.Series, written: pl.Series, settings: Logs) -> list[
     example = written.filter(year.is_not_null()).str.extract(r"(\d+\D\d+\D\d+)")[0]
     raise Unreadable(
         f"in {written.name}, the day and month of dates such as {example} could be swapped. Set "
-        'logs.time_format, for example to "%d/%m/%Y %H:%M" or "%m/%d/%Y %H:%M:%S" (%y is a two-digit year).'
+        'logs.time_format, for example to "%d/%m/%Y %H:%M" or "%m/%d/%Y %H:%M:%S" (%y is a two-digit year).',
+        time_format=_likely_format(written.filter(year.is_not_null())[0]),
     )
+
+
+def _likely_format(time: str) -> str:
+    """Those who write AM and PM mostly put the month first."""
+    time, american = re.subn(r"(?i)[ap]m", "%p", re.sub(r"\d{4}", "%Y", time))
+    parts = iter(("md" if american else "dm") + "y" * ("%Y" not in time) + ("IMS" if american else "HMS"))
+    return re.sub(r"\d+", lambda _: f"%{next(parts, 'f')}", time)
 
 
 def _first_that_fits(text: pl.Series, patterns: Sequence[str], zone: str) -> pl.Series:

@@ -7,29 +7,18 @@ import polars as pl
 from mcta_tasks.logs.columns import all_names, as_text, find_roles, names_tracks, require, spellings
 from mcta_tasks.logs.formats import ROW, Cells, Unreadable, Wanted, fold
 from mcta_tasks.logs.ids import ids_from_names, read_names
+from mcta_tasks.logs.kinds import read_flags
 from mcta_tasks.logs.side_tables import opaque_ids, optional_text, read_tables
 from mcta_tasks.logs.times import read_times
 from mcta_tasks.settings.logs import Logs
 from mcta_tasks.tables import TRACKS
 
-YES = ["true", "t", "yes", "y", "1", "1.0", "on", "available", "explicit", "e"]
-NO = [
-    "false",
-    "f",
-    "no",
-    "n",
-    "0",
-    "0.0",
-    "off",
-    "unavailable",
-    "clean",
-    "cleaned",
-    "notexplicit",
-    "not explicit",
-]
 UNKNOWN = ["n/a", "#n/a", "null", "none", "nan", "unknown", "-", "0000", "0000-00-00"]
 EVERYWHERE = r"^(WW|WORLD(WIDE)?|GLOBAL|ALL|\*)$"
 NOWHERE = "-"
+EXPLICIT = {
+    word: word[0] == "e" for word in ("explicit", "e", "clean", "cleaned", "notexplicit", "not explicit")
+}
 
 
 def read_tracks(
@@ -44,18 +33,15 @@ def read_tracks(
     def read(cells: Cells) -> pl.DataFrame:
         roles = find_roles(cells.frame.columns, known)
         needed = ["track_id"] * (not names_tracks(roles))
-        require([*needed, *settings.track_columns], roles, cells.header, "logs.track_columns")
+        require([*needed, *settings.track_columns], roles, cells, "logs.track_columns")
         if seen:
             seen(cells, roles)
         columns = {role: optional_text(cells, roles, role) for role in ("title", "artist", "album", "labels")}
         ids = {
             role: opaque_ids(cells.frame[roles[role]]) for role in ("track_id", "artist_id") if role in roles
         }
-        ids = (
-            ids
-            if "track_id" in ids
-            else ids | {"track_id": ids_from_names(columns["artist"], columns["title"])}
-        )
+        if "track_id" not in ids:
+            ids["track_id"] = ids_from_names(columns["artist"], columns["title"])
         checked = {role: _checked(cells, roles[role], role, settings) for role in CHECKED if role in roles}
         frame = pl.DataFrame(columns | ids | checked)
         return pl.concat([TRACKS.empty().cast({"labels": pl.String}), frame], how="diagonal")
@@ -115,11 +101,6 @@ def _checked(cells: Cells, name: str, role: str, settings: Logs) -> pl.Series:
     return column.replace_strict(values, found).cast(found.dtype)
 
 
-def _flag(text: pl.Series, empty: bool) -> pl.Series:
-    words = dict.fromkeys(YES, True) | dict.fromkeys(NO, False) | {"": empty}
-    return text.str.to_lowercase().fill_null("").replace_strict(words, default=None, return_dtype=pl.Boolean)
-
-
 def _isrc(text: pl.Series, settings: Logs) -> pl.Series:
     code = text.str.to_uppercase().str.replace_all(r"[\s-]", "")
     return pl.select(pl.when(code.str.contains("[1-9]")).then(code)).to_series()
@@ -149,7 +130,7 @@ NEITHER = "is neither true nor false. Write one, or leave it empty."
 CHECKED: dict[str, tuple[Callable[[pl.Series, Logs], pl.Series], str]] = {
     "isrc": (_isrc, ""),
     "release_date": (_date, "is not a date. Write it as 2025-03-01, or leave it empty."),
-    "available": (lambda text, _: _flag(text, True), NEITHER),
-    "explicit": (lambda text, _: _flag(text, False), NEITHER),
+    "available": (lambda text, _: read_flags(text, True, {"available": True, "unavailable": False}), NEITHER),
+    "explicit": (lambda text, _: read_flags(text, False, EXPLICIT), NEITHER),
     "territories": (_territories, "must hold countries' codes of two letters, as in DE|AT, or be empty."),
 }

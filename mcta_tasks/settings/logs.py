@@ -16,8 +16,13 @@ LogColumn = Literal[
     "ms_played",
     "seconds_played",
     "percent_played",
+    "share_played",
     "duration_ms",
     "duration_seconds",
+    "skipped",
+    "listened",
+    "liked",
+    "disliked",
     "source",
     "is_organic",
 ]
@@ -58,10 +63,16 @@ class Logs(Section):
     """The tracks file's own names for columns."""
     post_columns: dict[Literal["user_id", "timestamp", "emotion", "text"], str] = {}
     """The posts file's own names for columns."""
+    drop: tuple[str, ...] = ()
+    """Columns of the logs that are not to be read, however they are named."""
+    records: str | None = None
+    """Where in each JSON value the logs' records are, as in `recenttracks.track`."""
     header: tuple[str, ...] = ()
     """The names of the columns, in order, for logs that have no header row."""
     events: dict[str, EventName] = {}
     """The logs' own words for events, as in `{1 = "play", share = "ignore"}`."""
+    file_events: dict[str, EventName] = {}
+    """The event of every row in files that have no column for it, as in `{"hearts*" = "like"}`."""
     time_format: str | None = Field(None, pattern="%|^(s|ms|us|ns)$")
     """How times are written: a pattern such as `%d/%m/%Y %H:%M`, or the unit `s`, `ms`, `us` or `ns`."""
     time_zone: str = "UTC"
@@ -69,7 +80,7 @@ class Logs(Section):
     time_origin: date = date(1970, 1, 1)
     """The day from which times that are numbers count."""
     listener: str | None = None
-    """The listener of personal exports, and of logs that have no column of listeners."""
+    """The listener of personal exports, and of logs that have no column of listeners. `*` goes by folder."""
     encoding: str = "utf-8-sig"
     """The encoding of text files, such as `cp1252` or `utf-16`. The default is UTF-8, BOM or not."""
 

@@ -5,26 +5,24 @@ from datetime import date
 import pytest
 
 from mcta_tasks.engine.start import start_run
-from mcta_tasks.errors import MctaError
 from mcta_tasks.logs.files import find_logs
 from mcta_tasks.logs.listeners import listener_of
 from mcta_tasks.operations.results import read_events
 from mcta_tasks.settings import load_settings
-from mcta_tasks.settings.logs import Logs
 from mcta_tasks.steps import STEPS
 from mcta_tasks.store import File
 
 T = 1_710_410_405
 EXTENDED = {
-    "ts": "2024-03-14T10:00:05Z",
+    "ts": "2024-03-14T10:03:25Z",
     "ms_played": 200_000,
     "master_metadata_track_name": "Jóga",
     "master_metadata_album_artist_name": "Björk",
     "ip_addr": "192.0.2.1",
     "username": "somebody",
-    "skipped": True,
+    "skipped": False,
 }
-SHORT = {"endTime": "2024-03-14 10:00", "artistName": "BJÖRK", "trackName": "JÓGA", "msPlayed": 200_000}
+SHORT = {"endTime": "2024-03-14 10:03", "artistName": "BJÖRK", "trackName": "JÓGA", "msPlayed": 180_000}
 LISTEN = {
     "listened_at": T,
     "track_metadata": {
@@ -53,20 +51,35 @@ def test_exports_meet_whatever_the_settings_for_other_logs(read, form):
     assert (user, track, f"{time:%F %R}", event) == ("ann", "björk – jóga", "2024-03-14 10:00", "play")
 
 
-def test_a_play_in_both_of_spotifys_exports_counts_once_in_the_summary_and_in_a_run(write, summary):
-    write("ann/endsong_0.json", [EXTENDED, EXTENDED | {"ts": "2024-03-14T10:00:50Z"}])
+def test_a_play_in_every_export_counts_once_in_the_summary_and_in_a_run_and_its_repeat_stays(write, summary):
+    for number, form in enumerate(list(FORMS)[:5]):
+        write(f"logs/ann/{number}", FORMS[form])
     write(
-        "ann/StreamingHistory0.json",
-        [SHORT, SHORT | {"endTime": "2024-03-14 10:01"}, SHORT | {"trackName": "B"}],
+        "logs/ann/again",
+        [EXTENDED | {"ts": "2024-03-14T10:06:45Z"}, EXTENDED | {"ts": "2024-03-14T10:06:47Z"}],
     )
-    assert (summary("ann").events, summary("ann").left_out) == ({"play": 4}, {"duplicate": 1})
-    run = start_run(STEPS, load_settings(["logs.path=ann", "engine.kind=inline"]), None, date(2025, 1, 1))
-    assert read_events(run)["timestamp"].dt.strftime("%M:%S").to_list() == [
-        "00:00",
-        "00:05",
-        "00:50",
-        "01:00",
-    ]
+    found = summary("logs")
+    assert (found.events, found.left_out["duplicate"]) == ({"play": 2}, 5)
+    run = start_run(STEPS, load_settings(["logs.path=logs", "engine.kind=inline"]), None, date(2025, 1, 1))
+    assert read_events(run)["timestamp"].dt.strftime("%M:%S").to_list() == ["00:05", "03:25"]
+
+
+def test_a_scrobble_without_commas_and_quotes_is_a_copy_even_of_a_skip_but_another_song_is_not(
+    write, summary
+):
+    write("ann/endsong_0.json", [EXTENDED | {"master_metadata_track_name": 'Hi, "you"', "skipped": True}])
+    write("ann/lastfm.csv", "Björk,,Hi you,14 Mar 2024 10:00\nBjörk,,Hi me,14 Mar 2024 10:00\n")
+    found = summary("ann")
+    assert (found.events, found.left_out, found.tracks) == ({"play": 1, "skip": 1}, {"duplicate": 1}, 2)
+
+
+@pytest.mark.parametrize(
+    ("offline", "stamp", "time"),
+    [(True, T - 86_400, T - 86_400), (True, 1000 * (T - 9), T - 9), (True, 0, T), (False, T - 99, T)],
+)
+def test_an_offline_play_is_dated_when_it_was_played(read, offline, stamp, time):
+    log = read([EXTENDED | {"offline": offline, "offline_timestamp": stamp}])
+    assert log.events["timestamp"][0].timestamp() == time
 
 
 def test_the_tab_form_of_lastfm_1k_has_no_quoting(read):
@@ -109,8 +122,7 @@ def test_a_spotify_export_in_several_files_is_one_listener(write, summary, packe
 def test_a_broken_part_of_an_export_is_not_taken_for_a_side_file(write, summary, content):
     write("MyData/endsong_0.json", [EXTENDED])
     write("MyData/endsong_1.json", content)
-    with pytest.raises(MctaError, match="endsong_1.json"):
-        summary("MyData")
+    assert list(summary("MyData").unreadable) == ["endsong_1.json"]
 
 
 @pytest.mark.parametrize("place", ["all", "all/ann", "ann.zip"])
@@ -129,9 +141,9 @@ def test_listenbrainz_feedback_gets_its_tracks_from_the_listens(write, summary, 
 def test_an_unpacked_export_changes_when_any_of_its_listens_do(write):
     write("ann/feedback.jsonl", "")
     write("ann/listens/2024/3.jsonl", "")
-    [before], _ = find_logs(Logs(path="ann"))
+    [before], _ = find_logs(ann := load_settings(["logs.path=ann"]))
     write("ann/listens/2024/4.jsonl", "")
-    assert find_logs(Logs(path="ann"))[0][0].stamp != before.stamp
+    assert find_logs(ann)[0][0].stamp != before.stamp
 
 
 @pytest.mark.parametrize(

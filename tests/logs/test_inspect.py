@@ -6,6 +6,7 @@ import pytest
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.logs.files import find_logs
+from mcta_tasks.settings import Settings
 from mcta_tasks.settings.logs import Logs
 from mcta_tasks.store import open_place
 
@@ -15,7 +16,13 @@ LOG = f"user_id,track_id,timestamp\n7,a,{T}\n7,b,{T}\n"
 
 def test_clutter_is_passed_over_and_listed(write, summary):
     clutter = ["_SUCCESS", ".DS_Store", "README.md", "mcta.toml", "_temporary/0/part.csv", "tracks.csv"]
-    clutter += [".mcta/store/log.parquet", "state/serving.db", "state/store/log.parquet", "mine.csv"]
+    clutter += [
+        ".mcta/store/log.parquet",
+        "state/serving.db",
+        "state/store/log.parquet",
+        "mine.csv",
+        "q.csv.metadata",
+    ]
     for name in clutter:
         write(name, b"\xff")
     by_content = {
@@ -23,6 +30,8 @@ def test_clutter_is_passed_over_and_listed(write, summary):
         "moods.csv": f"user_id,timestamp,emotion\n7,{T},joy\n",
         "about.txt": "These are the logs.\n",
         "part-1.csv": "",
+        "users.csv": "USER_ID,AGE\n7,30\n",
+        "items/part-0.csv": f"item_id,created_at\na,{T}\n",
     }
     for name, content in (by_content | {"date=2024-03-14/_part-0.csv": LOG}).items():
         write(name, content)
@@ -33,18 +42,27 @@ def test_clutter_is_passed_over_and_listed(write, summary):
 @pytest.mark.parametrize(
     "content", ["kunde,lied,zeit\n7,a,1\n", "kunde,track_id,zeit,title\n7,a,1,A\n8,a,2,A\n", b"BZh9\xff"]
 )
-def test_a_log_that_cannot_be_read_stops_everything(write, summary, content):
+def test_a_log_that_cannot_be_read_is_reported_beside_the_rest(write, summary, content):
     write("logs/good.csv", LOG)
     write("logs/odd", content)
-    with pytest.raises(MctaError, match="logs/odd"):
-        summary("logs")
+    found = summary("logs")
+    assert found.events == {"play": 2} and "logs/odd" in found.unreadable["odd"]
+
+
+def test_the_command_fails_on_an_unreadable_file_until_it_is_excluded(write, mcta):
+    write("logs/good.csv", f"user_id,track_id,timestamp,event\n7,a,{T},play\n8,b,{T},shown\n")
+    write("logs/odd", b"\xff")
+    failed = mcta("inspect", "logs", "--json", fails=True)
+    assert list(json.loads(failed.stdout)["unreadable"]) == ["odd"]
+    facts = json.loads(mcta("inspect", "logs", "--json", "--set", 'exclude.files=["o*"]').stdout)
+    assert facts == facts | {"events": {"play": 1, "impression": 1}, "users": 1, "passed_over": ["odd"]}
 
 
 def test_finding_no_log_is_an_error(write):
     write("logs/README.md", "")
     for path, message in (None, "No logs were named"), ("logs", "no log under logs"), ("gone", "no file"):
         with pytest.raises(MctaError, match=message):
-            find_logs(Logs(path=path))
+            find_logs(Settings(logs=Logs(path=path)))
 
 
 def test_overlap_and_double_delivery_do_not_double_plays(place_url, summary):

@@ -8,46 +8,43 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from mcta_tasks.logs.formats import limits
-from mcta_tasks.logs.formats.cells import ROW, Cells, Unreadable, Wanted, fold, inside, pick
-from mcta_tasks.logs.formats.containers import ZIP, Allowance, unpacked, zip_members
+from mcta_tasks.logs.formats.cells import ROW, Cells, Unreadable, Wanted, fold, inside, is_a_name
+from mcta_tasks.logs.formats.containers import ZIP, Allowance, Opener, unpacked, zip_members
 from mcta_tasks.logs.formats.delimited import read_delimited
 from mcta_tasks.logs.formats.records import read_records
 from mcta_tasks.store import File, on_disk
 
-__all__ = ["ROW", "Cells", "ReadCells", "Unreadable", "Wanted", "fold", "inside", "tables_in"]
+__all__ = ["ROW", "Cells", "ReadCells", "Unreadable", "Wanted", "fold", "inside", "is_a_name", "tables_in"]
 
 ReadCells = Callable[[Wanted], Cells]
 START = 65_536
 JSON = re.compile(r"[\s\ufeff]*(\{|\[\s*([\[\]{\"\d]|$))")
 
 
-def tables_in(file: File, encoding: str) -> Iterator[tuple[str, ReadCells]]:
+def tables_in(file: File) -> Iterator[tuple[str, ReadCells]]:
     """A way to read the file, under the name "", or one for each member of a zip, under its name."""
     with on_disk(file) as path, path.open("rb") as stream, inside(file.url), _damage():
         allowance = Allowance(limits.unpacked_bytes(file.size))
         if stream.peek(4).startswith(ZIP):
-            for name, member in zip_members(stream, allowance):
-                yield name, partial(_read, name, member, None, allowance, encoding)
+            for name, opener in zip_members(stream, allowance):
+                yield name, partial(_read, name, opener, None, allowance)
         else:
-            yield "", partial(_read, file.name, stream, path, allowance, encoding)
+            yield "", partial(_read, file.name, lambda: path.open("rb"), path, allowance)
 
 
-def _read(
-    name: str, packed: Any, path: Path | None, allowance: Allowance, encoding: str, wanted: Wanted
-) -> Cells:
-    with _damage():
+def _read(name: str, opener: Opener, path: Path | None, allowance: Allowance, wanted: Wanted) -> Cells:
+    with _damage(), opener() as packed:
         stream = unpacked(packed, allowance)
         if stream.peek(4).startswith(ZIP):
             raise Unreadable("it is a zip inside a packed file. Unpack the outer one.")
         if stream.peek(4).startswith(b"PAR1"):
             cells = _read_parquet(path if path and stream is packed else stream.read(), wanted)
         else:
-            cells = _read_text(name, io.TextIOWrapper(stream, encoding), wanted)
+            cells = _read_text(name, io.TextIOWrapper(stream, wanted.encoding), wanted)
     for column in cells.frame:
         if column.dtype == pl.String and (column.str.len_bytes().max() or 0) > limits.FIELD:  # type: ignore[operator]
             row = cells.frame[ROW].filter(column.str.len_bytes() > limits.FIELD)[0]
@@ -66,14 +63,15 @@ def _read_text(name: str, text: io.TextIOWrapper, wanted: Wanted) -> Cells:
 def _read_parquet(source: Path | bytes, wanted: Wanted) -> Cells:
     scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
     schema = scan.collect_schema()
-    limits.check_rows(scan.select(pl.len()).collect().item())
+    limits.check_rows(scan.select(pl.len()).collect().item(), {})
     columns: dict[str, pl.Expr] = {}
     for name, kind in schema.items():
         if isinstance(kind, pl.Struct):
             columns |= {f"{name}.{f.name}": pl.selectors.by_name(name).struct[f.name] for f in kind.fields}
         else:
             columns[name] = pl.col(name)
-    picked = (columns[name].alias(name) for name in pick(list(columns), wanted.names))
+    picked = (columns[name].alias(name) for name in wanted.positions(list(columns)))
+    scan = scan.head(START) if wanted.first_rows else scan
     return Cells(scan.select(picked).collect().with_row_index(ROW, 1), list(columns))
 
 
@@ -81,10 +79,13 @@ def _read_parquet(source: Path | bytes, wanted: Wanted) -> Cells:
 def _damage() -> Iterator[None]:
     try:
         yield
-    except UnicodeError:
+    except UnicodeError as error:
         raise Unreadable(
             "it is not Parquet, nor CSV or JSON in the expected encoding. "
-            "Save it as UTF-8, or set logs.encoding, for example to cp1252 or utf-16."
+            "Save it as UTF-8, or set logs.encoding, for example to cp1252 or utf-16.",
+            encoding="utf-16"
+            if getattr(error, "object", b"")[:2] in (b"\xff\xfe", b"\xfe\xff")
+            else "cp1252",
         ) from None
     except (
         OSError,

@@ -1,10 +1,11 @@
 """What every format is read into."""
 
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import polars as pl
 
@@ -16,7 +17,11 @@ BLOCK = 4_000_000
 
 
 class Unreadable(Exception):
-    """What is wrong inside a file. `inside` adds which file."""
+    """What is wrong inside a file, and the settings that may cure it. `inside` adds which file."""
+
+    def __init__(self, cause: str, **cure: Any) -> None:
+        super().__init__(cause)
+        self.cure = cure
 
 
 @contextmanager
@@ -29,12 +34,27 @@ def inside(url: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Wanted:
-    names: frozenset[str] | None
-    """The columns to keep, folded. None keeps all."""
+    names: frozenset[str]
+    """The columns to keep, folded."""
     header: Sequence[str] = ()
     """The names of the columns, if the file gives none."""
-    headerless: Mapping[tuple[str, ...], str] = field(default_factory=dict)
-    """Known tables without a header: their columns, and a pattern for a row joined by tabs."""
+    records: str | None = None
+    """Where JSON has its records."""
+    also: str = "(?!)"
+    """A pattern for the folded names of more columns to keep."""
+    encoding: str = "utf-8-sig"
+    first_rows: bool = False
+
+    def has(self, name: str) -> bool:
+        return fold(name) in self.names or bool(re.search(self.also, fold(name)))
+
+    def positions(self, header: Sequence[str]) -> dict[str, int]:
+        found: dict[str, int] = {}
+        for at, name in enumerate(header):
+            key = fold(name) if fold(name) in self.names else name
+            if self.has(name) and found.setdefault(key, at) != at:
+                raise Unreadable(f"columns {found[key] + 1} and {at + 1} have the same name. Rename one.")
+        return {header[at]: at for at in found.values()}
 
 
 @dataclass(frozen=True)
@@ -45,6 +65,7 @@ class Cells:
     """The names of all the columns."""
     malformed: Mapping[int, str] = field(default_factory=dict)
     """The rows that could not be cut into cells, and what is wrong with each."""
+    header_is_data: bool = False
 
     def refuse_malformed(self, allowed: float = 0) -> None:
         if len(self.malformed) > allowed:
@@ -57,11 +78,6 @@ def fold(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def pick(header: Sequence[str], names: Container[str] | None) -> dict[str, int]:
-    """The position of each wanted column."""
-    picked: dict[str, int] = {}
-    for position, name in enumerate(header):
-        key = name if names is None else fold(name)
-        if (names is None or key in names) and picked.setdefault(key, position) != position:
-            raise Unreadable(f"columns {picked[key] + 1} and {position + 1} have the same name. Rename one.")
-    return {header[position]: position for position in picked.values()}
+def is_a_name(text: str) -> bool:
+    """Anything else may be a listener's data, and is never shown."""
+    return bool(re.fullmatch(r"[#@]?([^\W\d]([^@:]|\.@){0,80})?", text)) and text.isprintable()

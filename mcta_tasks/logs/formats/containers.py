@@ -1,14 +1,17 @@
 """Zip, gzip and zstd, opened as streams so that no more is unpacked than the limit allows."""
 
 import io
+import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import IO, Any
 
 from mcta_tasks.logs.formats import limits
 from mcta_tasks.logs.formats.cells import Unreadable
 
+Opener = Callable[[], IO[bytes]]
 ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 
@@ -49,16 +52,16 @@ def unpacked(stream: Any, allowance: Allowance) -> Any:
     return stream
 
 
-def zip_members(stream: IO[bytes], allowance: Allowance) -> Iterator[tuple[str, IO[bytes]]]:
+def zip_members(stream: IO[bytes], allowance: Allowance) -> Iterator[tuple[str, Opener]]:
     with zipfile.ZipFile(stream) as archive:
         members = sorted((m for m in archive.infolist() if not m.is_dir()), key=lambda m: m.filename)
         if {"[Content_Types].xml", "mimetype"} & {member.filename for member in members}:
             raise Unreadable("it is a workbook or a document. Save it as CSV.")
+        if any(re.search(r"_delta_log/|\.hoodie/|\.metadata\.json$", member.filename) for member in members):
+            raise Unreadable("it holds a Delta Lake, Iceberg or Hudi table. Unpack it.")
         if len(members) > limits.ZIP_MEMBERS:
             raise Unreadable(f"it holds over {limits.ZIP_MEMBERS:,} files. Unpack it.")
         if any(member.flag_bits & 1 for member in members):
             raise Unreadable("it needs a password. Unpack it.")
         allowance.spend(sum(member.file_size for member in members))
-        for member in members:
-            with archive.open(member) as content:
-                yield member.filename, content
+        yield from ((member.filename, partial(archive.open, member)) for member in members)

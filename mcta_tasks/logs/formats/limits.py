@@ -19,12 +19,8 @@ def unpacked_bytes(packed: int) -> int:
     return min(max(200 * packed, 64_000_000), 16_000_000_000)
 
 
-def check_rows(rows: int) -> None:
+def check_rows(rows: int, malformed: Mapping[int, str]) -> None:
     if rows > ROWS:
         raise Unreadable(f"it has over {ROWS:,} rows. Split it into several files.")
-
-
-def check_malformed(malformed: Mapping[int, str], rows: int) -> None:
-    """A file that is broken throughout is not read to its end."""
-    if len(malformed) > max(1_000, rows // 2):
+    if len(malformed) > max(1_000, rows // 2):  # broken throughout
         raise Unreadable(malformed[min(malformed)])

@@ -21,18 +21,19 @@ TOO_DEEP = f"its JSON is nested over {limits.NESTING} deep."
 def read_records(start: str, text: IO[str], wanted: Wanted) -> Cells:
     """`start` has already been read from `text`."""
     malformed: dict[int, str] = {}
-    records = _unwrapped(_values(start, text, malformed), wanted)
+    values = _values(start, text, malformed)
+    records = _records_at(values, wanted.records) if wanted.records else _unwrapped(values, wanted)
     spellings: dict[str, str] = {}
     parts, row = [pl.DataFrame(schema={ROW: pl.UInt32})], 1
-    while batch := list(islice(records, BATCH)):
+    while not (wanted.first_rows and row > 1) and (batch := list(islice(records, BATCH))):
         columns = {ROW: pl.int_range(row, row + len(batch), dtype=pl.UInt32, eager=True)}
-        for key, values in _columns(batch, "", wanted.names or frozenset()):
+        for key, cells in _columns(batch, "", wanted):
             name = spellings.setdefault(fold(key), key)
-            if values is not None:
-                columns[name] = values.fill_null(columns[name]) if name in columns else values
+            if cells is not None:
+                columns[name] = cells.fill_null(columns[name]) if name in columns else cells
         parts.append(pl.DataFrame(columns))
         row += len(batch)
-        limits.check_rows(row)
+        limits.check_rows(row, malformed)
     frame = pl.concat(parts, how="diagonal").filter(~pl.col(ROW).is_in(list(malformed)))
     return Cells(frame, list(spellings.values()), malformed)
 
@@ -53,7 +54,7 @@ def _values(buffer: str, text: IO[str], malformed: dict[int, str]) -> Iterator[A
             if not in_array and (line := ONE_OF_JSON_LINES.match(buffer, at)):
                 at, row = line.end(), row + 1
                 malformed[row] = f"record {row:,} is not valid JSON ({error.msg}). Mend it."
-                limits.check_malformed(malformed, row)
+                limits.check_rows(row, malformed)
                 yield None
                 continue
             too_long = len(buffer) - at > limits.LINE
@@ -88,29 +89,40 @@ def _unwrapped(values: Iterator[Any], wanted: Wanted) -> Iterator[Any]:
     first = list(islice(values, 2))
     if len(first) == 1 and isinstance(first[0], dict):
         lists = [v for v in first[0].values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-        if len(lists) == 1 and len({fold(key) for key in first[0]} & (wanted.names or frozenset())) < 2:
+        if len(lists) == 1 and len({fold(key) for key in first[0]} & wanted.names) < 2:
             return iter(lists[0])
     return chain(first, values)
 
 
-def _columns(batch: list[Any], prefix: str, names: frozenset[str]) -> Iterator[tuple[str, pl.Series | None]]:
-    """Each key, with its values if it is wanted. Nested keys are joined by dots, as in `user.id`."""
+def _records_at(values: Iterator[Any], path: str) -> Iterator[Any]:
+    """A value that lacks the path is itself a record."""
+    for value in values:
+        found = value
+        for key in path.split("."):
+            found = found.get(key, value) if isinstance(found, dict) else value
+        yield from found if isinstance(found, list) else [found]
+
+
+def _columns(batch: list[Any], prefix: str, wanted: Wanted) -> Iterator[tuple[str, pl.Series | None]]:
+    """Each key, with its values if it is wanted: `user.id` if nested, `artists[].name` for a list's first."""
     records = [record if isinstance(record, dict) else {} for record in batch]
     for key in dict.fromkeys(chain.from_iterable(records)):
         name, folded = prefix + key, fold(prefix + key)
-        if not fold(key) or not any(wanted.startswith(folded) for wanted in names):
+        if not fold(key) or not (wanted.has(name) or any(n.startswith(folded) for n in wanted.names)):
             yield name, None
             continue
         values = [record.get(key) for record in records]
         kinds = set(map(type, values))
         if dict in kinds:
-            yield from _columns(values, f"{name}.", names)
+            yield from _columns(values, f"{name}.", wanted)
+        if list in kinds:
+            yield from _columns([v and isinstance(v, list) and v[0] for v in values], f"{name}[].", wanted)
         if dict not in kinds or str in kinds:
             texts = values if kinds <= {str, type(None)} else list(map(_text, values))
-            yield name, pl.Series(texts, dtype=pl.String) if folded in names else None
+            yield name, pl.Series(texts, dtype=pl.String) if wanted.has(name) else None
 
 
 def _text(value: Any) -> str | None:
     if isinstance(value, list):
-        return "|".join(item for item in value if isinstance(item, str))
+        return "|".join(item for item in value if isinstance(item, str)) or None
     return None if value is None or isinstance(value, dict) else str(value)

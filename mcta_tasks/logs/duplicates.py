@@ -21,9 +21,10 @@ def with_repeats(events: pl.DataFrame) -> pl.DataFrame:
     """One table's events with `repeat`, after which rows that are still equal are duplicates."""
     if "form" in events:
         # Letters and digits alone, since some exporters strip commas and quotes.
-        names = events["track_id"].str.replace_all(r"[\W_]", "")
-        hashes = pl.Series([xxh32_intdigest(name.encode()) & NAME for name in names], dtype=pl.UInt16)
-        return events.with_columns(repeat=events["form"] | hashes)
+        ids = events["track_id"].unique()
+        hashes = [xxh32_intdigest(name.encode()) & NAME for name in ids.str.replace_all(r"[\W_]", "")]
+        names = events["track_id"].replace_strict(ids, hashes, return_dtype=pl.UInt16).cast(pl.UInt16)
+        return events.with_columns(repeat=events["form"] | names)
     times = events["timestamp"].to_physical()
     coarse = len(times) and any(times[0] % step == 0 and (times % step == 0).all() for step in COARSE_STEPS)
     earlier = equal_rows_before(events[KEY]).clip(0, EXPORTED - 1) if coarse else pl.lit(0)

@@ -9,11 +9,9 @@ from mcta_tasks.evaluation.entries import Entry
 from mcta_tasks.evaluation.scores import Estimate, Scores
 from mcta_tasks.evaluation.shared_labels import NEAREST
 from mcta_tasks.evaluation.split import K
+from mcta_tasks.settings.model_names import MODEL_NAMES, SERVED
 
 TITLES = {"all": "All tracks", "new": "New tracks", "new_artists": "New artists", "next": "Next track"}
-SERVED = "default"
-# The ids stay in --models and the JSON. The rivals go by theirs everywhere.
-NAMES = {SERVED: "Served lists", "mcta": "Cascade alone", "mcta_paper": "Paper preset"}
 ABOUT = {
     SERVED: "What your settings publish, and listeners get.",
     "mcta": "One part of mcta: the paper's cascade of interest points, with no ranker and no artist cap.",
@@ -48,7 +46,7 @@ def json_rows(evaluation: Results) -> list[dict[str, Any]]:
 def name_of(entry: str) -> str:
     """An ablation's entry has its setting after the model's id."""
     model, *setting = entry.split(" ", 1)
-    return " ".join([NAMES.get(model, model), *setting])
+    return " ".join([MODEL_NAMES.get(model, model), *setting])
 
 
 def tasks_of(named: dict[str, Scores]) -> list[str]:

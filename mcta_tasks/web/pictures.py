@@ -8,9 +8,9 @@ from typing import Any
 
 from mcta_tasks.serving.history import Quality
 from mcta_tasks.serving.reading import Taste
+from mcta_tasks.settings.model_names import MODEL_NAMES, SERVED
 
 MOST_DAYS_AHEAD = 180
-SERVED = "Served lists"
 COUNTED = ("plays", "skips", "saves")
 SOURCES = {"own": "Their own choice", "served": "Ours, list not known"}
 
@@ -87,7 +87,7 @@ def _chart(task: str, rows: list[Quality]) -> Chart:
         curve = [
             ((row.as_of - first) / (last - first) if last > first else 0.5, row.ndcg / top) for row in own
         ]
-        name = SERVED if model == "mcta" else model
+        name = MODEL_NAMES[SERVED] if model == "mcta" else model  # as the series has always stored them
         lines[name] = _points([curve[0], *curve]), own[-1].ndcg  # the repeat makes a lone point show
     return Chart(task, first, last, top, lines)
 

@@ -11,6 +11,7 @@ from mcta_tasks.errors import MctaError
 from mcta_tasks.serving import history, versions
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.reading import NotFound
+from mcta_tasks.settings.model_names import MODEL_NAMES
 from mcta_tasks.store import Place
 from mcta_tasks.web import pictures
 from mcta_tasks.web.rendering import Content
@@ -77,6 +78,6 @@ def reports_in(store: Place) -> list[Report]:
         if (name := file.name.removeprefix("reports/")).endswith(".html"):
             as_of, models = about.groups() if (about := REPORT_NAME.fullmatch(name)) else (None, None)
             made_at = datetime.fromtimestamp(file.modified, UTC)
-            named = [pictures.SERVED if model == "default" else model for model in (models or "").split(".")]
+            named = [MODEL_NAMES.get(model, model) for model in (models or "").split(".")]
             reports.append(Report(name, made_at, as_of, ", ".join(named)))
     return reports

@@ -1,4 +1,5 @@
 import html
+import re
 import shlex
 from datetime import date
 
@@ -17,6 +18,7 @@ from mcta_tasks.store import open_place
 from mcta_tasks.web.pictures import taste_timeline
 from mcta_tasks.web.rendering import TEMPLATES
 from mcta_tasks.web.server import create_app
+from tests.pipeline.service import published
 from tests.serving.contents import GATE, ODD_ID, REPORT, contents, publish
 
 
@@ -89,6 +91,31 @@ def test_a_listeners_page_has_tastes_lists_and_reasons_as_text(db, client):
     assert "has played" in client.get("/listener?user=solo").text
     unknown = client.get("/listener?user=00").text
     assert "Popular now" in unknown and 'href="listener?user=007"' in unknown
+
+
+def test_explain_and_the_page_agree_on_what_is_left_of_each_taste(mcta):
+    with TestClient(create_app(published()), base_url="http://127.0.0.1") as client:
+        page = client.get("/listener?user=listener-002").text
+    tastes = re.findall(r"<b>([^<]+)</b>\s*<small>\d+ tracks?.*?<b>(\d+%)</b> left", page, re.S)
+    explained = mcta("explain", "listener-002").stdout
+    assert tastes and all(left != "100%" for _, left in tastes)
+    assert all(re.search(rf"{name} +\d+ +\d+ +{left}", explained) for name, left in tastes)
+
+
+def test_a_wrong_address_gives_a_browser_a_page_and_a_program_json(client):
+    browser = {"Accept": "text/html,*/*"}
+    page = client.get("/no/such", headers=browser)
+    assert page.status_code == 404 and "no such page" in page.text and '<base href="../">' in page.text
+    assert "cannot be shown" in client.get("/?version=x", headers=browser).text
+    assert client.get("/no/such").json() == client.get("/v1/such", headers=browser).json()
+
+
+def test_with_no_lists_the_page_points_to_those_of_the_demo(settings, client):
+    (settings.home / "demo").mkdir(parents=True)
+    (settings.home / "demo" / "serving.db").touch()
+    assert f"mcta serve --set home={settings.home}/demo" in html.unescape(client.get("/").text).replace(
+        "'", ""
+    )
 
 
 def test_an_artists_page_has_neighbours_or_suggestions(db, client):

@@ -1,87 +1,93 @@
-"""A daily run against the ALS script, side by side, on a made-up log at the paper's scale.
+"""Daily runs against the ALS script, side by side, on logs of several shapes.
 
-python benchmarks/daily.py [--rounds 3]
+python benchmarks/daily.py [paper] [catalogue] [years] [--real ../shared/data/lastfm-1k] [--rounds 3]
 """
 
 import argparse
 import os
 import shutil
 from collections import defaultdict
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from statistics import mean, median
 from tempfile import TemporaryDirectory
 
-from large_log import FIRST_DAY, write_log
+import polars as pl
+from large_log import write_log
 from measure import Cost, mcta_run, measure
 
-from mcta_tasks.serving.database import Database
-from mcta_tasks.serving.versions import list_versions
-
-START = FIRST_DAY + timedelta(366)
-TARGETS = {
-    "The ALS script": None,
-    "Default, day after day (mean of seven)": 0.5,
-    "Paper preset, from nothing": 0.5,
-    "Default, from nothing": 1.0,
-    "The same run again": 0.1,
+SHAPES = {
+    "paper": {"days": 375},
+    "catalogue": {"days": 375, "listeners": 10_000, "tracks": 500_000},
+    "years": {"days": 375 + 2 * 365},
 }
+SCRIPT = "The ALS script"
 
 
-def steps_of(home):
-    newest = max(list_versions(Database(f"sqlite:///{home}/serving.db")), key=lambda version: version.number)
-    return {step["name"]: 0 if step["reused"] else step["seconds"] for step in newest.report["steps"]}
-
-
-def one_round(folder, scratch):
-    """Each line of the table once: its cost, and the seconds in each step."""
+def one_round(folder, scratch, with_paper):
+    """A run from nothing, a week, and one more day after an erasure, as the last nine days' files arrive."""
     logs, files = scratch / "logs", sorted((folder / "logs").iterdir())
+    first = date.fromisoformat(files[-1].stem) - timedelta(7)
     logs.mkdir()
 
-    def run(home, as_of, *options):
-        for file in files:  # each day's file arrives on the day after
+    def run(later, *options, home="home"):
+        as_of = first + timedelta(later)
+        for file in files:
             if file.stem < str(as_of) and not (logs / file.name).exists():
                 shutil.copy(file, logs)
         os.sync()
-        return mcta_run(folder, scratch / home, as_of, *options, logs=logs), steps_of(scratch / home)
+        return mcta_run(folder, scratch / home, as_of, *options, logs=logs)
 
-    paper, fresh = run("paper", START, "--preset", "paper"), run("home", START)
-    again, peer = run("home", START), (measure(Path(__file__).with_name("peer.py"), logs), {})
-    costs, steps = zip(*(run("home", START + timedelta(n)) for n in range(1, 8)), strict=True)
-    week = Cost(mean(cost.seconds for cost in costs), max(cost.gigabytes for cost in costs))
-    return peer, (week, {name: mean(day[name] for day in steps) for name in steps[0]}), paper, fresh, again
+    yield "From nothing", run(0)
+    yield "The same run again", run(0)
+    yield SCRIPT, measure(Path(__file__).with_name("peer.py"), logs)
+    if with_paper:
+        yield "The paper preset, from nothing", run(0, "--preset", "paper", home="paper")
+    seconds, gigabytes = zip(*(run(later) for later in range(1, 8)), strict=True)
+    yield "A usual day", Cost(median(seconds), median(gigabytes))
+    yield "Day after day, with Monday's training", Cost(mean(seconds), max(gigabytes))
+    listener = pl.read_parquet(files[-2])["user_id"][0]
+    yield "`mcta forget`", measure("-m", "mcta_tasks", "forget", listener, f"--set=home={scratch / 'home'}")
+    yield "The day after that", run(8)
 
 
-def main(rounds):
-    found = defaultdict(list)
-    with TemporaryDirectory() as temporary:
-        folder, small = Path(temporary, "large"), Path(temporary, "small")
-        write_log(folder)
-        write_log(small, listeners=2000, tracks=1000, events_a_year=500_000)
-        for preset in ("default", "paper"):  # Numba compiles once for each installation
-            mcta_run(small, small / preset, START, "--preset", preset)
-        for _ in range(rounds):
-            with TemporaryDirectory() as scratch:
-                for name, result in zip(TARGETS, one_round(folder, Path(scratch)), strict=True):
-                    found[name].append(result)
+def in_daily_files(data, folder):
+    """The log up to its last Thursday, so that the day after the erasure is no Monday."""
+    (folder / "logs").mkdir()
+    shutil.copy(data / "tracks.csv", folder)
+    log, day = pl.read_parquet(data / "logs"), pl.col("timestamp").dt.date().alias("day")
+    last = log.select(day.filter(day.dt.weekday() == 4).max()).item()
+    for (name,), rows in log.filter(day <= last).group_by(day):
+        rows.write_parquet(folder / "logs" / f"{name}.parquet")
 
-    seconds = {name: median(cost.seconds for cost, _ in results) for name, results in found.items()}
-    print("| Run | Seconds | Share of the script's | Target | Peak GB |\n|---|---|---|---|---|")
-    for name, target in TARGETS.items():
-        share, peak = (
-            seconds[name] / seconds["The ALS script"],
-            max(cost.gigabytes for cost, _ in found[name]),
-        )
-        verdict = f"{target}, {'met' if share <= target else 'missed'}" if target else ""
-        print(f"| {name} | {seconds[name]:.1f} | {share:.2f} | {verdict} | {peak:.1f} |")
-    ours = list(TARGETS)[1:4]
-    print(f"\n| Step (seconds, summed over workers) | {' | '.join(ours)} |\n|---|---|---|---|")
-    for step in found[ours[0]][0][1]:
-        cells = (f"{median(steps[step] for _, steps in found[name]):.1f}" for name in ours)
-        print(f"| {step} | {' | '.join(cells)} |")
+
+def main(shapes, real, rounds):
+    with TemporaryDirectory() as small:  # Numba compiles once for each installation
+        write_log(Path(small), listeners=2000, tracks=1000, events_a_year=500_000)
+        for preset in ("default", "paper"):
+            mcta_run(Path(small), Path(small, preset), date(2025, 1, 2), "--preset", preset)
+    print("| Log | Run | Seconds | Share of the script's | Peak GB |\n|---|---|---|---|---|")
+    for shape in [*shapes, real] if real else shapes or SHAPES:
+        found = defaultdict(list)
+        with TemporaryDirectory() as temporary:
+            folder = Path(temporary)
+            in_daily_files(real, folder) if shape == real else write_log(folder, **SHAPES[shape])
+            for _ in range(rounds):
+                with TemporaryDirectory() as scratch:
+                    for name, cost in one_round(folder, Path(scratch), shape in ("paper", real)):
+                        found[name].append(cost)
+        seconds = {name: median(cost.seconds for cost in costs) for name, costs in found.items()}
+        for name, costs in found.items():
+            share, peak = seconds[name] / seconds[SCRIPT], max(cost.gigabytes for cost in costs)
+            print(
+                f"| {Path(shape).name} | {name} | {seconds[name]:.1f} | {share:.2f} | {peak:.1f} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shapes", nargs="*", help=", ".join(SHAPES))
+    parser.add_argument("--real", type=Path, help="a folder with logs/ and tracks.csv")
     parser.add_argument("--rounds", type=int, default=3)
-    main(parser.parse_args().rounds)
+    main(**vars(parser.parse_args()))

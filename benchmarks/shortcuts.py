@@ -19,12 +19,9 @@ from mcta_tasks.settings import load_settings
 
 AS_OF = FIRST_DAY + timedelta(365)
 LIFTED = {
-    "Neighbours and merged points from every listener": {"steps.arrays.SAMPLE_EVENTS": math.inf},
+    "Neighbours and factors from every listener": {"steps.arrays.SAMPLE_EVENTS": math.inf},
     "Vectors from every session": {"model.embedding.SMALL_LOG": math.inf},
-    "The rankers' earlier runs on every listener, and 30,000 as examples": {
-        "steps.train.TRAINING_EVENTS": math.inf,
-        "steps.train.SAMPLED_LISTENERS": 30_000,
-    },
+    "The rankers from every listener": {"steps.train.TRAINING_EVENTS": math.inf},
 }
 
 
@@ -34,8 +31,8 @@ def scores_with(folder, limits):
         for name, value in limits.items():
             patches.enter_context(patch(f"mcta_tasks.{name}", value))
         places = f"home={home}", f"logs.path={folder}/logs", f"logs.tracks={folder}/tracks.csv"
-        settings = load_settings([*places, "engine.kind=inline"])
-        entries = [entry_for(model, settings) for model in ("default", "mcta")]
+        settings = load_settings([*places, "engine.kind=inline", "lists.rest_after=0"])
+        entries = [entry_for(model, settings) for model in ("default", "mcta_paper")]
         return Bench(settings, date.today(), lambda _: None).evaluate(entries, [AS_OF]).scores
 
 

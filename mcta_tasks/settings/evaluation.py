@@ -7,13 +7,13 @@ from mcta_tasks.settings.section import Section
 # What suits each rival on the public log. docs/evaluation.md has the search.
 HORIZONS = ("fortnight", "day", "artists")
 TUNED = {
-    "trending_half_life": (14, 14, 14),
+    "trending_half_life": (14, 7, 3),
     "history_half_life": (14, 5, 14),
-    "item_knn_half_life": (7, 7, 60),
-    "item_knn_neighbours": (10, 10, 100),
-    "als_half_life": (14, 14, 120),
+    "item_knn_half_life": (7, 2, 60),
+    "item_knn_neighbours": (10, 10, 300),
+    "als_half_life": (14, 4, 120),
     "als_factors": (256, 256, 64),
-    "als_confidence": (15, 15, 3),
+    "als_confidence": (15, 50, 3),
     "als_regularisation": (50, 50, 30),
 }
 

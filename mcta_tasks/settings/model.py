@@ -39,6 +39,8 @@ class Embedding(Section):
     """Passes over the sessions. By default, enough to see each track `sightings` times."""
     sightings: int = Field(120, ge=1)
     """Times that training sees the average track. It sets the passes, and the sample of a large log."""
+    most_alike: int | None = Field(None, ge=1)
+    """If a track then has more near twins than this on average, train again on six times the sample."""
     rate: float = Field(0.1, gt=0)
     """Learning rate at the start."""
     centre: bool = True

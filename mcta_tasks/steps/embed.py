@@ -9,16 +9,28 @@ from mcta_tasks.engine.quick_import import import_quickly
 from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.step import Step
 from mcta_tasks.gates.figures import ENOUGH_LISTENERS, Figures, Totals, ratio
-from mcta_tasks.model.arrays import Ragged, column, end_to_end, matrix_of, rows_of
+from mcta_tasks.model.arrays import Array, Ragged, column, end_to_end, matrix_of, rows_of
 from mcta_tasks.model.embedding import crowding, learn_vectors, sessions_of, thinned
+from mcta_tasks.settings.model import Embedding
 from mcta_tasks.steps.arrays import LISTENING, read_plays, read_popularity, voters
 
-FEWEST_VECTORS = 50
+FEWEST_VECTORS, MORE = 50, 6
 
 
 def embed(given: Inputs) -> pl.DataFrame:
     settings, counts = given.settings.embedding, column(read_popularity(given), "plays")
     counts[np.argsort(-counts, kind="stable")[settings.max_tracks :]] = 0
+    import_quickly("gensim", ("boto3", "requests"), ("scipy.stats",))
+    tracks, vectors = learn_vectors(sessions := _sessions(given, counts, settings), counts, settings)
+    # The sample was too small to tell tracks apart within their genres.
+    if settings.most_alike and crowding(vectors) * len(vectors) > settings.most_alike:
+        more = _sessions(given, counts, settings.model_copy(update={"sightings": MORE * settings.sightings}))
+        if len(more.values) > len(sessions.values):
+            tracks, vectors = learn_vectors(more, counts, settings)
+    return given.read(tables.SONGS, columns=["key"])[tracks].with_columns(vector=rows_of(vectors))
+
+
+def _sessions(given: Inputs, counts: Array, settings: Embedding) -> Ragged:
     sample = []
     for chunk, listeners, chosen in voters(given):
         plays = read_plays(given, chunk, chosen)
@@ -27,10 +39,7 @@ def embed(given: Inputs) -> pl.DataFrame:
         owner = column(listeners, "hash")[np.searchsorted(plays.starts, firsts, "right") - 1]
         luck = owner.astype(np.int64) << 31 | plays.age[firsts]
         sample.append(sessions.select(np.flatnonzero(thinned(sessions, luck, counts, settings))))
-    sessions = Ragged(*end_to_end(sample))
-    import_quickly("gensim", ("boto3", "requests"), ("scipy.stats",))
-    tracks, vectors = learn_vectors(sessions, counts, settings)
-    return given.read(tables.SONGS, columns=["key"])[tracks].with_columns(vector=rows_of(vectors))
+    return Ragged(*end_to_end(sample))
 
 
 def counts(given: Inputs, part: int, made: dict[str, pl.DataFrame]) -> Totals:

@@ -26,8 +26,11 @@ FAMILIAR = [1.3 + 200 / (200 + since) for since in range(600)]
 """What a track that they know is multiplied by, for the tracks that they have played since."""
 SKIPPED_ARTIST, NEAR_SKIPPED, MOST_SKIPS = 0.4, 0.7, 3
 """A skip multiplies its artist's tracks by the first, and takes up to the second from its neighbours."""
-AGAIN = 0.7
-"""Under a cap, what an artist is multiplied by for each play of theirs, so that a few do not take turns."""
+# Under a cap, a station would otherwise wander off, or let a few artists take turns.
+OPENING, OPENING_PLAYS, LATEST_PLAYS = 0.03, 5, 2
+"""The weight of the first play's artist, and the plays at each end whose artists set the station's tone."""
+KINDRED, AGAIN = 20, 0.75
+"""So many artists are akin to each. An artist is multiplied by the second for each play of theirs."""
 
 _spelling = lru_cache(maxsize=100_000)(spelling)
 
@@ -88,7 +91,8 @@ class Station:
         )
         self.played, self.skipped = snapshot.find_all(request.tracks), snapshot.find_all(request.skipped)
         skipped = {recording.song for recording in self.skipped}
-        self.seeds = list({r.song: r for r in reversed(self.played) if r.song not in skipped}.values())[:SPAN]
+        self.enjoyed = [recording for recording in self.played if recording.song not in skipped]
+        self.seeds = list({recording.song: recording for recording in reversed(self.enjoyed)}.values())[:SPAN]
         """The latest first."""
         named = {name: _artist_called(snapshot, name) for name in request.artists}
         self.artists = dict.fromkeys(filter(None, named.values()))
@@ -96,10 +100,8 @@ class Station:
         self.charted = set[Pick]()
 
         self._skips = Counter(recording.performer for recording in self.skipped if recording.performer)
-        self._by_artist = {artist: SKIPPED_ARTIST**skips for artist, skips in self._skips.items()}
-        for recording in self.played if self.cap else ():
-            if artist := recording.performer:
-                self._by_artist[artist] = self._by_artist.get(artist, 1) * AGAIN
+        self._by_artist = self._tone() if self.cap else {}
+        self._by_artist |= {artist: SKIPPED_ARTIST**skips for artist, skips in self._skips.items()}
         self._by_song = dict(zip(codes_in(self.profile.heard[: 4 * len(FAMILIAR)]), FAMILIAR, strict=False))
         for links in snapshot.near([recording.song for recording in self.skipped[-SPAN:]]):
             for recording, share in links:
@@ -142,7 +144,17 @@ class Station:
                 votes.add(links, weight, reason)
         for artist in self.artists:
             widening.add_artist(votes, snapshot, artist, PICKED_ARTIST, f"Because you picked {artist}")
+        if self.cap and len(self.enjoyed) > LATEST_PLAYS and (artist := self.enjoyed[0].performer):
+            widening.add_artist(votes, snapshot, artist, OPENING, f"More by {artist}")
         return votes
+
+    def _tone(self) -> dict[str, float]:
+        """What to multiply artists by: more, the more of the station's own they are akin to."""
+        ends = self.enjoyed[:OPENING_PLAYS] + self.enjoyed[-LATEST_PLAYS:]
+        own = {recording.performer for recording in ends if recording.performer} | self.artists.keys()
+        akin = Counter(near.name for artist in own for near in self.snapshot.artists_around(artist, KINDRED))
+        plays = Counter(recording.performer for recording in self.played if recording.performer)
+        return {artist: (1 + akin[artist]) ** 2 * AGAIN ** plays[artist] for artist in akin.keys() | plays.keys()}
 
     def _own_order(self, songs: list[bytes]) -> list[Links]:
         """For each song, the three that came after it when the listener last played it."""

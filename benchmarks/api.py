@@ -1,156 +1,193 @@
-"""Publish made-up lists, then load the list endpoint with wrk beside an empty FastAPI route.
+"""Publish made-up lists, then load the list and radio routes with wrk, on SQLite and on PostgreSQL.
 
-    python benchmarks/api.py [--url postgresql://…/an_empty_database] [--listeners 100000] [--seconds 10]
+    python -m benchmarks.api [--listeners 100000] [--seconds 10] [--workers 1 2] [--only sqlite]
 
-The empty route has a server of its own, with the same options and none of mcta's middleware.
+A third of the tracks are explicit and a quarter are restricted by country. wrk and PostgreSQL share the
+cores. Each load is measured on its second run, when the server has learnt the tracks that are asked for.
 """
 
 import argparse
-import multiprocessing
+import json
 import re
-import socket
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
-from datetime import UTC, date, datetime
+from datetime import date
 from pathlib import Path
 
+import httpx
 import numpy as np
 import polars as pl
-from fastapi import FastAPI
 
 from mcta_tasks.serving.contents import Contents
 from mcta_tasks.serving.database import Database
-from mcta_tasks.serving.items import FIELDS, FULL_SCORE
+from mcta_tasks.serving.items import pack
 from mcta_tasks.serving.staging import stage
-from mcta_tasks.serving.versions import go_live, list_versions, prune_versions
-from mcta_tasks.settings import Settings
-from mcta_tasks.web.server import run_server
+from mcta_tasks.serving.versions import go_live
+from tests.servers import Postgres, free_port, wait_until
 
-TRACKS, CHUNKS = 12_000, 10
+TRACKS, EACH, HEARD, CHUNKS, REQUESTS = 12_000, 10, 300, 10, 50_000
+"""An artist has EACH tracks, and a listener has HEARD so many."""
 RANDOM = np.random.default_rng(1)
+RULES = {"length": 50, "artist_cap": 3, "for_you_artist_cap": 3}
+FILTERS = {"country": "DE", "explicit": False}
+SCRIPT = """
+init = function(args)
+    requests, at = {}, 0
+    for line in io.lines(args[1]) do
+        local path, body = line:match("(%S+) ?(.*)")
+        local json = {["Content-Type"] = "application/json"}
+        table.insert(requests, body == "" and wrk.format("GET", path) or wrk.format("POST", path, json, body))
+    end
+    at = args[2] * #requests / 2
+end
+request = function() at = at % #requests + 1; return requests[at] end
+"""
 
 
-def packed_lists(count, length):
-    items = np.zeros((count, length), FIELDS)
-    items["track"], items["reason"] = RANDOM.integers(1, TRACKS, (2, count, length))
-    items["score"] = np.linspace(FULL_SCORE, 0, length)
+def around(centres, count, spread):
+    """Tracks near these, as one taste or one album is."""
+    return (np.asarray(centres)[:, None] + RANDOM.integers(-spread, spread, (len(centres), count))) % TRACKS
+
+
+def packed(tracks, reasons=0, top=1.0):
+    scores = np.tile(top / np.arange(1, tracks.shape[1] + 1) ** 0.7, len(tracks))
+    items = pack(tracks.ravel(), np.ravel(reasons), 0, scores).reshape(tracks.shape)
     return [row.tobytes() for row in items]
 
 
 def chunk(users):
-    """Two lists of 50 tracks and two or three mixes of 25 for each listener."""
-    taste = {"name": pl.lit("A made-up mix"), "size": 9, "share": 0.1, "age": 3.0, "fade": 0.03}
-    frames = []
-    for name in ("for_you", "discover", "mix_1", "mix_2", "mix_3"):
-        ids, is_mix = [f"u{user}" for user in users[:: 2 if name == "mix_3" else 1]], name.startswith("mix")
-        frame = pl.DataFrame(
-            {"user_id": ids, "list": name, "items": packed_lists(len(ids), 25 if is_mix else 50)}
+    ids, taste = [f"u{user}" for user in users], np.array(users) % TRACKS
+    lists = pl.concat(
+        pl.DataFrame(
+            {"user_id": ids, "list": name, "items": packed(around(taste, n, 500), 1 + around(taste, n, 500))}
         )
-        frames.append(frame.with_columns(**taste) if is_mix else frame)
-    return pl.concat(frames, how="diagonal")
+        for name, n in {"for_you": 50, "discover": 50, "mix_1": 25, "mix_2": 25}.items()
+    ).with_columns(key=1, name=pl.lit("A mix"), size=pl.lit(None, pl.Int64), share=0.1, age=3.0, fade=0.03)
+    songs = {"barred": 10, "shunned": 0, "heard": HEARD}
+    profiles = {name: [r.tobytes() for r in around(taste, n, 500).astype("<i4")] for name, n in songs.items()}
+    return lists, pl.DataFrame({"user_id": ids, **profiles})
 
 
-def publish(db, day, chunks):
-    track = pl.DataFrame({"track": range(TRACKS)})
-    contents = Contents(
-        as_of=date(2025, 1, day),
-        run=f"benchmark-{day}",
+def contents(listeners):
+    numbers, track = np.arange(TRACKS), pl.col("track")
+    tracks = pl.DataFrame({"track": numbers}).with_columns(artist=pl.format("Artist {}", track // EACH))
+    album = (numbers[:, None] // EACH * EACH) + (numbers[:, None] + np.arange(1, EACH)) % EACH
+    artists = [
+        (f"Artist {a}", rank, f"Artist {(a + rank) % (TRACKS // EACH)}", 0.5)
+        for a in range(TRACKS // EACH)
+        for rank in range(1, 21)
+    ]
+    return Contents(
+        as_of=date(2025, 1, 1),
+        run="benchmark",
         settings="benchmark",
-        report={},
-        lists=chunks,
-        tracks=track.with_columns(
-            track_id=pl.format("t{}", "track"),
-            title=pl.format("Track number {}", "track"),
-            artist=pl.format("Artist {}", pl.col("track") // 10),
+        report={"rules": RULES},
+        chunks=(chunk(range(first, listeners, CHUNKS)) for first in range(CHUNKS)),
+        recordings=tracks.with_columns(
+            **dict.fromkeys(["artist_id", "album", "isrc"], pl.lit(None, pl.String)),
+            track_id=pl.format("t{}", track),
+            title=pl.format("Track number {}", track),
+            performer="artist",
+            work=pl.lit(None, pl.Int64),
+            available=True,
+            explicit=track % 3 == 0,
+            territories=pl.when(track % 4 == 1).then(pl.lit("US|CA")),
+            release_date=pl.lit(None, pl.Date),
         ),
-        phrases=track.select(
-            phrase="track",
-            text=pl.when(pl.col("track") > 0)
-            .then(pl.format("Because you play track {}", "track"))
-            .fill_null(""),
+        phrases=pl.DataFrame(
+            {
+                "phrase": range(TRACKS + 1),
+                "text": ["", *(f"Because you play track {n}" for n in numbers)],
+                "names": [None, *range(TRACKS)],
+                "otherwise": "Like what you play",
+            }
         ),
-        trending=packed_lists(1, 50)[0],
-        similar_tracks=track.with_columns(items=pl.Series(packed_lists(TRACKS, 20))),
-        similar_artists=pl.DataFrame({"artist": "a", "rank": 1, "neighbour": "b", "cosine": 0.5}),
-        artist_tracks=pl.DataFrame({"artist": "b", "rank": 1, "track": 1}),
+        trending=packed(RANDOM.permutation(TRACKS)[None, :1000])[0],
+        similar_tracks=tracks.with_columns(items=pl.Series(packed(np.c_[album, around(numbers, 15, 200)]))),
+        next_tracks=tracks.with_columns(
+            items=pl.Series(packed(np.c_[album[:, :6], around(numbers, 6, 200)], top=0.3))
+        ),
+        similar_artists=pl.DataFrame(artists, ["artist", "rank", "neighbour", "cosine"], orient="row"),
+        artist_tracks=tracks.select("artist", rank=track % EACH + 1, recording=track),
     )
-    with timed(f"publish version {day}"):
-        go_live(db, stage(db, contents))
+
+
+def loads(listeners):
+    """By name, a line for each request. A radio's has a listener, five plays and a skip."""
+    users = RANDOM.integers(listeners, size=REQUESTS).tolist()
+    sessions = [[f"t{track}" for track in row] for row in around(users, 6, 30).tolist()]
+    bodies = [
+        {"user_id": f"u{u}", "tracks": s[1:], "skipped": s[:1]} for u, s in zip(users, sessions, strict=True)
+    ]
+    lists = [f"/v1/users/u{user}/recommendations" for user in users]
+    return {
+        "list": lists,
+        "list, filtered": [f"{path}?country=DE&explicit=false" for path in lists],
+        "radio": [f"/v1/recommendations {json.dumps(body)}" for body in bodies],
+        "radio, filtered": [f"/v1/recommendations {json.dumps(body | FILTERS)}" for body in bodies],
+    }
 
 
 @contextmanager
-def timed(what):
-    wall, cpu = time.perf_counter(), time.process_time()
-    yield
-    print(f"{what:<28}{time.perf_counter() - wall:8.2f} s   ({time.process_time() - cpu:.2f} s of CPU here)")
-
-
-def serve(url, port, is_empty):
-    async def nothing():
-        return {}
-
-    empty = FastAPI()
-    empty.get("/v1/users/{user_id}/recommendations")(nothing)
-    run_server(Settings().changed({"serving.url": url, "serving.port": port}), empty if is_empty else None)
+def database(kind, folder):
+    if kind == "sqlite":
+        yield f"sqlite:///{folder}/serving.db"
+    else:
+        with Postgres.running() as postgres:
+            yield postgres.new_database()
 
 
 @contextmanager
-def server(url, is_empty):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    process = multiprocessing.get_context("spawn").Process(target=serve, args=(url, port, is_empty))
-    process.start()
-    try:
-        while process.is_alive():
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            time.sleep(0.1)
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        process.terminate()
-        process.join()
+def server(url, workers):
+    options = ["--port", str(port := free_port()), "--workers", str(workers), "--set", f"serving.url={url}"]
+    command, address = [sys.executable, "-m", "mcta_tasks", "serve", *options], f"http://127.0.0.1:{port}"
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        try:
+            wait_until(lambda: httpx.get(f"{address}/health").is_success)
+            yield address
+        finally:
+            process.terminate()
 
 
-def load(label, address, script, n, seconds, meanwhile=lambda: None):
-    command = ["wrk", "-t1", "-c32", f"-d{seconds}s", "--latency", "-s", script, address, "--", str(n)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk:
-        meanwhile()
-        output = wrk.communicate()[0]
-    rate, p99 = float(re.search(r"Requests/sec:\s+(\S+)", output)[1]), re.search(r"99%\s+(\S+)", output)[1]
-    errors = "; ".join(re.findall(r"(?:Non-2xx|Socket errors).*", output)) or "no errors"
-    print(f"{label:<28}{rate:8.0f} a second   p99 {p99}   {errors}")
-    return rate
-
-
-def main(url, listeners, seconds, folder):
-    url = url or f"sqlite:///{folder}/serving.db"
-    if list_versions(db := Database(url)):
-        raise SystemExit("This database has versions already. Give an empty one.")
-    script = Path(folder, "listeners.lua")
-    script.write_text(
-        "init = function(args) n = args[1] end\nrequest = function() return wrk.format('GET', "
-        f"'/v1/users/u' .. math.random(0, {listeners - 1}) .. '/recommendations?n=' .. n) end"
+def measure(address, folder, lines, connections, seconds):
+    Path(folder, "load.lua").write_text(SCRIPT)
+    Path(folder, "requests").write_text("\n".join(lines))
+    options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--latency", "-s", "load.lua"]
+    for half in "01":
+        output = subprocess.check_output(
+            ["wrk", *options, address, "--", "requests", half], text=True, cwd=folder
+        )
+    rate, p90, p99 = (
+        re.search(rf"{name}\s+(\S+)\n", output)[1] for name in ("Requests/sec:", " 90%", " 99%")
     )
-    chunks = [chunk(range(start, listeners, CHUNKS)) for start in range(CHUNKS)]
-    for day in (1, 2):
-        publish(db, day, chunks)
-    with server(url, is_empty=True) as empty, server(url, is_empty=False) as real:
-        load("warming up", real, script, 50, 2)
-        base = load("empty route", empty, script, 10, seconds)
-        for n in (10, 50):
-            print(f"{load(f'list of {n}', real, script, n, seconds) / base:36.2f} of the empty route")
-        load("list of 10, publishing", real, script, 10, seconds, lambda: publish(db, 3, chunks))
-    with timed("prune one version"):
-        prune_versions(db, datetime.now(UTC))
+    errors = "; ".join(re.findall(r"(?:Non-2xx|Socket errors).*", output)) or "none"
+    return f"{float(rate):,.0f} | {p90} | {p99} | {errors}"
+
+
+def main(listeners, seconds, workers, only, folder):
+    requests = loads(listeners)
+    print("| Database | Workers | Route | Connections | A second | p90 | p99 | Errors |\n" + "|---" * 8 + "|")
+    for kind in [only] if only else ["sqlite", "postgresql"]:
+        with database(kind, folder) as url:
+            started = time.perf_counter()
+            go_live(db := Database(url), stage(db, contents(listeners)))
+            print(f"Made and published in {time.perf_counter() - started:.0f} s.", file=sys.stderr)
+            for count in workers:
+                with server(url, count) as address:
+                    for name, lines in requests.items():
+                        connections = 6 if name.startswith("radio") else 32
+                        figures = measure(address, folder, lines, connections, seconds)
+                        print(f"| {kind} | {count} | {name} | {connections} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--url")
     parser.add_argument("--listeners", type=int, default=100_000)
     parser.add_argument("--seconds", type=int, default=10)
+    parser.add_argument("--workers", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--only", choices=["sqlite", "postgresql"])
     with tempfile.TemporaryDirectory(prefix="mcta-") as folder:
         main(**vars(parser.parse_args()), folder=folder)

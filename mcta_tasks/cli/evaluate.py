@@ -41,7 +41,7 @@ Models = Annotated[
     typer.Option(
         metavar="A,B",
         help="all, or some of: default, mcta, mcta_paper, als, item_knn, history, trending, popular, cf, "
-        "mts, eue. By default all but the slow mcta_paper and mts.",
+        "mts, eue, sequential_rules, session_knn. By default all but the slow mcta_paper and mts.",
     ),
 ]
 Ablate = Annotated[

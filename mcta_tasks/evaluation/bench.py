@@ -14,8 +14,10 @@ from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.start import start_run
 from mcta_tasks.errors import GateFailed, MctaError
 from mcta_tasks.evaluation.entries import OURS, Entry, choose_entries
+from mcta_tasks.evaluation.next_track import Sessions, radio_lists, sessions_after
 from mcta_tasks.evaluation.past import CannotRun
 from mcta_tasks.evaluation.rivals import rival_lists
+from mcta_tasks.evaluation.rivals.sessions import SESSION_RIVALS, session_lists
 from mcta_tasks.evaluation.scores import Scores, score_lists
 from mcta_tasks.evaluation.shared_labels import SharedLabels, shared_labels
 from mcta_tasks.evaluation.split import (
@@ -46,7 +48,10 @@ class Results:
 
     def or_fail(self) -> "Results":
         if not self.scores:
-            raise MctaError("\n".join(f"{name} was not run. {why}" for name, why in self.not_run.items()))
+            reasons = [f"{name} was not run. {why}" for name, why in self.not_run.items()]
+            raise MctaError(
+                "\n".join(reasons) or "No session has two tracks, so there is no next one to score."
+            )
         return self
 
 
@@ -70,13 +75,17 @@ class Bench:
         others = self.catalogue.filter(pl.col("track_id") != pl.col("song"))
         return rows.with_columns(pl.col("track_id").replace(others["track_id"], others["song"]))
 
-    def evaluate(self, entries: Sequence[Entry], dates: Sequence[date]) -> Results:
+    def evaluate(self, entries: Sequence[Entry], dates: Sequence[date], next_track: bool = False) -> Results:
         evaluation = Results(entries, max(dates))
         for split in (
-            split for first in sorted(set(dates)) for split in self._splits(first, evaluation.dates)
+            split
+            for first in sorted(set(dates))
+            for split in self._splits(first, evaluation.dates, next_track)
         ):
             as_of = split.past.as_of
-            for entry in (entry for entry in entries if entry.name not in evaluation.not_run):
+            for entry in (
+                entry for entry in entries if entry.name not in evaluation.not_run and _takes_on(entry, split)
+            ):
                 self.progress(f"Scoring {entry.name} as of {as_of}")
                 earlier = evaluation.scores.pop(entry.name, None)
                 try:
@@ -88,8 +97,8 @@ class Bench:
                     evaluation.not_run[entry.name] = f"As of {as_of}: {error}"
         return evaluation
 
-    def _splits(self, first: date, sentences: list[str]) -> Iterator[Split]:
-        """The days from `first`, together or one by one, and then their new artists."""
+    def _splits(self, first: date, sentences: list[str], next_track: bool) -> Iterator[Split]:
+        """The days from `first`, together or one by one, then their new artists, then their sessions."""
         rules, log = self.settings.evaluation, (self.events, self.catalogue)
         whole = split_at(*log, first, rules.days, self.settings)
         sentences.append(self._sentence(whole))
@@ -101,6 +110,8 @@ class Bench:
         with suppress(NothingToScore):
             if len((artists := split_artists(*log, first, self.settings)).later["new_artists"]):
                 yield artists
+        if next_track and len((sessions := sessions_after(whole, self.events)).cases):
+            yield sessions
 
     def check_artists(self, evaluation: Results, as_of: date) -> None:
         """Similar artists are part of our own runs, so they are not made for rivals alone."""
@@ -113,12 +124,18 @@ class Bench:
                 evaluation.not_run["The check of similar artists"] = str(error)
 
     def _score(self, entry: Entry, split: Split) -> Scores:
+        started = time.perf_counter()
+        if isinstance(split, Sessions) and entry.model in SESSION_RIVALS:
+            ranked = session_lists(SESSION_RIVALS[entry.model], split.past, split.cases)
+            return split.score(ranked, time.perf_counter() - started)
         if entry.model not in OURS:
-            started = time.perf_counter()
             lists = rival_lists(entry.model, split, entry.settings)
             return score_lists(lists, split, time.perf_counter() - started)
         run = start_run(STEPS, entry.settings, split.past.as_of, self.today)
         build(run)
+        if isinstance(split, Sessions):
+            build(run, *STEPS)
+            return split.score(self._as_songs(radio_lists(run, split)), results.seconds_spent(run))
         # If `discover` may hold tracks played long ago, its top K new ones can lie further down.
         rules = entry.settings.lists
         made = self._as_songs(results.read_lists(run, K if rules.discover_unplayed_ever else rules.length))
@@ -138,6 +155,13 @@ class Bench:
         )
 
 
+def _takes_on(entry: Entry, split: Split) -> bool:
+    """The radio is scored once, under the user's own settings."""
+    if isinstance(split, Sessions):
+        return entry.name in ("default", *SESSION_RIVALS)
+    return entry.model not in SESSION_RIVALS
+
+
 def evaluate(
     settings: Settings,
     today: date,
@@ -148,6 +172,6 @@ def evaluate(
 ) -> Results:
     entries = choose_entries(models, ablations, settings)
     bench = Bench(settings, today, progress)
-    evaluation = bench.evaluate(entries, dates or [bench.last_date]).or_fail()
+    evaluation = bench.evaluate(entries, dates or [bench.last_date], next_track=True).or_fail()
     bench.check_artists(evaluation, evaluation.last_date)
     return evaluation

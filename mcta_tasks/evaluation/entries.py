@@ -7,6 +7,7 @@ from typing import Any
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.evaluation.rivals import RIVALS
+from mcta_tasks.evaluation.rivals.sessions import SESSION_RIVALS
 from mcta_tasks.ranking.sources import PARTS
 from mcta_tasks.settings import PRESETS, Settings
 
@@ -18,7 +19,7 @@ OURS: dict[str, dict[str, Any]] = {
     },
     "mcta_paper": PRESETS["paper"] | {"preset": "paper"},
 }
-MODELS = (*OURS, *RIVALS)
+MODELS = (*OURS, *RIVALS, *SESSION_RIVALS)
 SLOW = ("mcta_paper", "mts")
 
 ABLATIONS: dict[str, list[Any]] = {
@@ -75,6 +76,8 @@ def _variants(text: str, settings: Settings) -> Iterator[Entry]:
     if setting in FIXED:
         raise MctaError(f"--ablate cannot vary {setting}. Run one evaluation for each value, with --set.")
     base = entry_for(model or _model_that_uses(setting), settings)
+    if base.model in SESSION_RIVALS:
+        raise MctaError(f"--ablate {text} would change nothing: {base.model} has no settings.")
     if base.model in RIVALS and not setting.startswith("evaluation."):
         raise MctaError(f"--ablate {text} would change nothing: a rival's settings are in [evaluation].")
     for value in values:

@@ -100,8 +100,9 @@ class Station:
         self.charted = set[Pick]()
 
         self._skips = Counter(recording.performer for recording in self.skipped if recording.performer)
-        self._by_artist = self._tone() if self.cap else {}
-        self._by_artist |= {artist: SKIPPED_ARTIST**skips for artist, skips in self._skips.items()}
+        self._by_artist = self._tone() if self.cap and self.enjoyed else {}
+        for artist, skips in self._skips.items():
+            self._by_artist[artist] = self._by_artist.get(artist, 1) * SKIPPED_ARTIST**skips
         self._by_song = dict(zip(codes_in(self.profile.heard[: 4 * len(FAMILIAR)]), FAMILIAR, strict=False))
         for links in snapshot.near([recording.song for recording in self.skipped[-SPAN:]]):
             for recording, share in links:
@@ -144,8 +145,8 @@ class Station:
                 votes.add(links, weight, reason)
         for artist in self.artists:
             widening.add_artist(votes, snapshot, artist, PICKED_ARTIST, f"Because you picked {artist}")
-        if self.cap and len(self.enjoyed) > LATEST_PLAYS and (artist := self.enjoyed[0].performer):
-            widening.add_artist(votes, snapshot, artist, OPENING, f"More by {artist}")
+        if self.cap and len(self.enjoyed) > LATEST_PLAYS and (first := self.enjoyed[0].performer):
+            widening.add_artist(votes, snapshot, first, OPENING, f"More by {first}")
         return votes
 
     def _tone(self) -> dict[str, float]:
@@ -154,7 +155,9 @@ class Station:
         own = {recording.performer for recording in ends if recording.performer} | self.artists.keys()
         akin = Counter(near.name for artist in own for near in self.snapshot.artists_around(artist, KINDRED))
         plays = Counter(recording.performer for recording in self.played if recording.performer)
-        return {artist: (1 + akin[artist]) ** 2 * AGAIN ** plays[artist] for artist in akin.keys() | plays.keys()}
+        return {
+            artist: (1 + akin[artist]) ** 2 * AGAIN ** plays[artist] for artist in akin.keys() | plays.keys()
+        }
 
     def _own_order(self, songs: list[bytes]) -> list[Links]:
         """For each song, the three that came after it when the listener last played it."""

@@ -130,7 +130,7 @@ def test_a_finding_says_who_won_by_how_much_and_whether_it_is_clear(served, sent
 def test_json_has_a_row_for_each_model_task_and_k_and_our_lists_beat_the_popular_tracks(command):
     rows = pl.DataFrame(json.loads(command("evaluate", "--models", "default,popular", "--json").stdout))
     assert rows.columns == ["model", "task", "k", "ndcg", "precision", "recall", "f1", "coverage"]
-    assert len(rows) == rows.n_unique(["model", "task", "k"]) == 2 * 3 * 10
+    assert len(rows) == rows.n_unique(["model", "task", "k"]) == (2 * 3 + 1) * 10
     for task in ("all", "new"):
         ours, popular = rows.filter(task=task, k=10)["ndcg"]
         assert ours > popular

@@ -12,7 +12,7 @@ from mcta_tasks.logs.columns import MissingColumn, find_roles, spellings
 from mcta_tasks.logs.cures import offer
 from mcta_tasks.logs.duplicates import equal_rows_before, with_repeats
 from mcta_tasks.logs.files import PEOPLE_OR_THINGS, SIDE_FILE, is_clutter, is_export_part
-from mcta_tasks.logs.formats import ROW, Cells, ReadCells, Unreadable, fold, inside, tables_in
+from mcta_tasks.logs.formats import ROW, Cells, ReadCells, Unreadable, Wanted, fold, inside, tables_in
 from mcta_tasks.logs.listeners import listener_of
 from mcta_tasks.logs.reasons import FEWEST_ROWS, WIDESPREAD, Reason
 from mcta_tasks.logs.rows import REASON, Rows, log_roles, read_rows, wanted_in_logs
@@ -81,9 +81,13 @@ def _read_table(file: File, member: str, read: ReadCells, settings: Logs) -> Row
     path = f"{file.url.rstrip('/')}/{member}".rstrip("/")
     name, cells = f"{file.name}/{member}".rstrip("/"), None
     rows_of = partial(read_rows, file_name=name, owner=listener_of(file, member))
+
+    def read_whole(wanted: Wanted) -> Cells:
+        return _with_partitions(read(wanted), path)
+
     with inside(path):
         try:
-            cells = _with_partitions(read(wanted_in_logs(settings)), path)
+            cells = read_whole(wanted_in_logs(settings))
             return (
                 _with_malformed(rows_of(cells, settings), cells) if cells.header or len(cells.frame) else None
             )
@@ -91,7 +95,7 @@ def _read_table(file: File, member: str, read: ReadCells, settings: Logs) -> Row
             missing, alone = isinstance(error, MissingColumn), (settings.path or "").endswith(name)
             if cells and missing and not alone and _is_side_table(path, cells, settings):
                 return None
-            lines = offer(read, rows_of, settings, error.cure) if missing or error.cure else ""
+            lines = offer(read_whole, rows_of, settings, error.cure) if missing or error.cure else ""
             raise Unreadable(f"{error}{lines}") from None
 
 

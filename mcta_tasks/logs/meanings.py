@@ -7,12 +7,14 @@ from fnmatch import fnmatchcase
 import polars as pl
 
 from mcta_tasks.logs.columns import as_text
-from mcta_tasks.logs.formats import Unreadable, is_a_name
+from mcta_tasks.logs.formats import Unreadable, fold, is_a_name
 from mcta_tasks.logs.kinds import HEARD, WORDS, plain, read_flags
 from mcta_tasks.settings.logs import Logs
+from mcta_tasks.tables import EVENT
 
 # Patterns for the words of a column's name.
-VAGUE = "type|kind|activity|interaction|behaviou?r|feedback|page|verb|status|action|reason|outcome"
+MAYBE_EVENT = "type|kind|activity|interaction|behaviou?r|feedback"
+VAGUE = f"{MAYBE_EVENT}|page|verb|status|action|reason|outcome"
 VERDICT = "rating|thumbs?|vote|feedback|reaction"
 FLAGGED = {
     "disliked": "disliked?",
@@ -25,8 +27,8 @@ BESIDE_THE_POINT = r"\b(id|count|num|avg|average|content|age|context|source|play
 TELLING = f"{VAGUE}|{VERDICT}|{'|'.join(FLAGGED.values())}|play|listen|heard|watch"
 # What an unknown word for an event most likely means: the first that fits.
 LIKELY = {
-    "dislike": "dislike|hate|down$|^-1$",
-    "like": "like|love|favou?r|up$",
+    "dislike": "dislike|^hate|(^|[ _s])down$|^-1$",
+    "like": "like|^love|favou?r|(^|[ _s])up$",
     "skip": "skip|^s$|fwd",
     "ignore": "start|begin",
     "play": "play|listen|song|stream|complet|finish|read|^l$",
@@ -49,15 +51,25 @@ def likely_events(column: pl.Series, unknown_only: bool = False) -> dict[str, st
 
 
 def is_event_column(column: pl.Series) -> bool:
-    """Whether it has a vague name, and mostly holds words for events."""
-    if not re.fullmatch(VAGUE, column.name.lower()) or column.dtype.is_nested():
+    """Whether it has a vague name, and holds words for events. One such as `page` must mostly be plays."""
+    if not re.fullmatch(VAGUE, name := fold(column.name)) or column.dtype.is_nested():
         return False
-    counts = as_text(column).drop_nulls().rename("word").value_counts()
-    return 2 * counts["count"].filter(plain(counts["word"]).is_in(list(WORDS))).sum() >= column.count() > 0
+    if re.fullmatch(MAYBE_EVENT, name):
+        return _share_of(column, set(EVENT.categories)) > 0
+    return _share_of(column, {"play"}) >= 0.5
+
+
+def _share_of(column: pl.Series, kinds: set[str]) -> float:
+    counts = as_text(column).rename("word").value_counts(normalize=True, name="share")
+    words = [word for word, kind in WORDS.items() if word and kind in kinds]
+    return counts["share"].filter(plain(counts["word"]).is_in(words)).sum()
 
 
 def refuse_if_telling(column: pl.Series, roles: Mapping[str, str]) -> None:
-    if not column.dtype.is_nested() and column.count() and (role := _likely_role(column, roles)):
+    if isinstance(column.dtype, pl.Duration):
+        column = column.dt.total_milliseconds()
+    is_plain = not (column.dtype.is_nested() or column.dtype.is_temporal() or column.dtype == pl.Binary)
+    if is_plain and column.count() and (role := _likely_role(column, roles)):
         raise Unreadable(
             f"its column {column.name} seems to say what happened, and would be dropped. "
             f'Map it in logs.columns, or set drop = ["{column.name}"] under [logs].',
@@ -78,20 +90,21 @@ def _likely_role(column: pl.Series, roles: Mapping[str, str]) -> str | None:
         if re.search(r"\b(ratio|pct|percent|completion)", words):
             return "share_played" if most < 2 else "percent_played"
         return "ms_played" if most > 3000 or re.search(r"\b(ms|milli)", words) else "seconds_played"
-    is_verdict = re.search(rf"\b({VERDICT})\b", words) and len(values) <= 30
-    said = set(likely_events(column).values()) if re.search(rf"\b({VAGUE})\b", words) else set()
-    said -= {"play", "ignore", "skip"} if roles.keys() & {*HEARD, "skipped"} else {"play", "ignore"}
-    return "event" if (is_verdict or said) and "event" not in roles else None
+    tells = re.search(rf"\b({VERDICT})\b", words) and len(values) <= 30
+    if not tells and re.search(rf"\b({VAGUE})\b", words):
+        known = {"play", "ignore", "skip"} if roles.keys() & {*HEARD, "skipped"} else {"play", "ignore"}
+        tells = not set(likely_events(column).values()) <= known or 0 < _share_of(values, {"play"}) < 1
+    return "event" if tells and "event" not in roles else None
 
 
-def event_of_file(name: str, settings: Logs) -> str:
+def event_of_file(name: str, roles: Mapping[str, str], settings: Logs) -> str:
     """For a file that has no column of events."""
     for pattern, event in settings.file_events.items():
         if fnmatchcase(name, pattern):
             return event
     if usual := re.search(NAMED_FILE, name):
         return usual[1].lower()
-    if telling := re.search(TELLING_FILE, name):
+    if (telling := re.search(TELLING_FILE, name)) and not roles.keys() & {*HEARD, *FLAGGED}:
         word = re.sub(r"s\.?$", "", telling[1].lower())
         raise Unreadable(
             "it has no column of events, and its name says that they are not plays. Set logs.file_events.",

@@ -63,7 +63,7 @@ def read_rows(cells: Cells, settings: Logs, file_name: str, owner: str) -> Rows:
         if name not in roles.values():
             refuse_if_telling(cells.frame[name], roles)
     columns = {role: cells.frame[name] for role, name in roles.items()}
-    if "event" not in roles and (event := event_of_file(file_name, settings)) != "play":
+    if "event" not in roles and (event := event_of_file(file_name, roles, settings)) != "play":
         columns["event"] = _same(event, cells.frame[ROW])
     date = next((name for name in cells.frame.columns if fold(name) == "date"), None)
     is_clock = date and fold(roles["timestamp"]) == "time"

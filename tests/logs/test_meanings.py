@@ -26,7 +26,8 @@ def kinds(parsed):
         (log("played_ratio", "0.9", "0.2"), {"play": 1, "skip": 1}),
         (log("page", "NextSong", "NextSong") + f"u,,{T},Home\n", {"play": 2}),
         (log("operating_system,like_count,playlist_type,play_count", "Linux,1,liked,70"), {"play": 1}),
-        (log("content_rating,account_type,status", "PG,premium,200"), {"play": 1}),
+        (log("content_rating,account_type,status", "PG,group,200"), {"play": 1}),
+        (log("page", "search", "search", "home"), {"play": 3}),
     ],
 )
 def test_the_usual_columns_that_say_what_happened_are_read_and_others_are_dropped(read, content, events):
@@ -52,6 +53,7 @@ REFUSED = {
     "a rating": (log("RATING", "L", "S", "L"), {"play": 2, "skip": 1}),
     "thumbs": (log("userReaction", "thumb up", "none", "thumb down"), {"like": 1, "play": 1, "dislike": 1}),
     "an end": (log("reason_end", "trackdone", "fwdbtn"), {"play": 1, "skip": 1}),
+    "views": (log("log_type", "play", "view", "view"), {"play": 1}),
     "a flag": (log("user_skipped", "1", "0"), {"play": 1, "skip": 1}),
     "a time heard": (log("listenDuration", "200", "4"), {"play": 1, "skip": 1}),
     "liked_songs": (log("x", ""), {"like": 1}),
@@ -88,3 +90,7 @@ def test_a_refusal_names_the_real_cause(read):
     with pytest.raises(MctaError, match="Its columns are: a") as refusal:
         read([{"a": 1, "ann@example.com": 2}])
     assert "header" not in str(refusal.value) and "example.com" not in str(refusal.value)
+
+
+def test_a_vague_column_with_few_known_words_is_still_the_event(read):
+    assert kinds(read(log("type", "view", "view", "play"), events={"view": "ignore"})) == {"play": 1}

@@ -62,7 +62,7 @@ def is_event_column(column: pl.Series) -> bool:
 def _share_of(column: pl.Series, kinds: set[str]) -> float:
     counts = as_text(column).rename("word").value_counts(normalize=True, name="share")
     words = [word for word, kind in WORDS.items() if word and kind in kinds]
-    return counts["share"].filter(plain(counts["word"]).is_in(words)).sum()
+    return float(counts["share"].filter(plain(counts["word"]).is_in(words)).sum())
 
 
 def refuse_if_telling(column: pl.Series, roles: Mapping[str, str]) -> None:

@@ -1,13 +1,14 @@
 """The record of who was forgotten.
 
 An erasure is a keyed hash of the id, kept in the store and in the database, so either can repair the other.
-A stored folder's name starts with a mark of the erasures that it obeys. One with an older mark is deleted.
+A stored folder's name starts with a mark of the erasures that it obeys. One with an older mark is deleted,
+unless it was found to hold none of their rows.
 The database is imported where it is used, since workers need only the store.
 """
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from hashlib import blake2b
 
@@ -17,10 +18,12 @@ from mcta_tasks.errors import Unavailable
 from mcta_tasks.permissions import IN_A_HOME, close_folder
 from mcta_tasks.settings import Settings
 from mcta_tasks.store import File, Place, open_place
+from mcta_tasks.store.checked import as_json, read_json
 from mcta_tasks.store.format import check_format
 from mcta_tasks.store.keys import key_of
 
 ERASURES = "erasures"
+KEPT = f"{ERASURES}/kept.json"
 DIGEST = re.compile(r"[0-9a-f]{32}-[0-9a-f]{32}")
 MADE = re.compile(r"(?P<folder>(sources|steps/(?P<step>\w+))/(?P<mark>[0-9a-f]{8})-[0-9a-f]{24})/")
 
@@ -28,10 +31,15 @@ MADE = re.compile(r"(?P<folder>(sources|steps/(?P<step>\w+))/(?P<mark>[0-9a-f]{8
 @dataclass(frozen=True)
 class Erasures:
     digests: frozenset[str] = frozenset()
+    kept: Mapping[str, str] = field(default_factory=dict)
+    """For a folder's name under this mark, an earlier folder that serves in its place."""
 
     @property
     def key(self) -> str:
         return key_of(sorted(self.digests))[:8]
+
+    def folder(self, under: str, key: str) -> str:
+        return self.kept.get(name := f"{under}/{self.key}-{key}", name)
 
     def drop(self, frame: pl.DataFrame) -> pl.DataFrame:
         if not self.digests:
@@ -53,12 +61,21 @@ def load_erasures(settings: Settings) -> Erasures:
     store = open_place(settings.store_url)
     close_folder(settings.home, IN_A_HOME)
     check_format(store)
-    return record(store, erasure_digests(Database(settings.database_url)))
+    return with_kept(store, record(store, erasure_digests(Database(settings.database_url))))
 
 
 def stored_erasures(store: Place) -> Erasures:
     names = (file.name.removeprefix(f"{ERASURES}/") for file in store.files(ERASURES))
     return Erasures(frozenset(filter(DIGEST.fullmatch, names)))
+
+
+def with_kept(store: Place, erasures: Erasures) -> Erasures:
+    found = read_json(store, KEPT) if erasures.digests else None
+    return replace(erasures, kept=found["kept"]) if found and found["mark"] == erasures.key else erasures
+
+
+def keep(store: Place, erasures: Erasures) -> None:
+    store.write(KEPT, as_json({"mark": erasures.key, "kept": erasures.kept}))
 
 
 def stop_if_overtaken(store: Place, mark: str) -> None:
@@ -76,8 +93,9 @@ def made_files(store: Place) -> list[tuple[File, re.Match[str]]]:
 
 def sweep(store: Place) -> None:
     made = made_files(store)  # listed first, so that none has a mark newer than the one read next
-    mark = stored_erasures(store).key
-    store.delete(file.name for file, match in made if match["mark"] != mark)
+    erasures = with_kept(store, stored_erasures(store))
+    mark, kept = erasures.key, set(erasures.kept.values())
+    store.delete(file.name for file, match in made if match["mark"] != mark and match["folder"] not in kept)
 
 
 def record(store: Place, digests: set[str]) -> Erasures:

@@ -27,7 +27,7 @@ def gather_heard(
         open_place(settings.store_url),
         key_of(code_stamp(__name__), [log.folder for log in logs], tracks and tracks.digest),
     )
-    reserve(settings, [folder := f"{PARSED}/{erasures.key}-{key}"])
+    reserve(settings, [folder := erasures.folder(PARSED, key)])
     if not (receipt := read_receipt(store, f"{folder}/receipt.json", sizes_under(store, folder))):
         listed = scan_tracks(store, tracks).select(*NAMED)
         heard = (

@@ -27,11 +27,21 @@ def pack_log(events: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     records["track"], records["ms"] = fingerprints(track_ids)[track[rows]], ms[rows]
     for name in {"repeat", "event", "source"}.intersection(events.columns):
         records[name] = events[name].to_physical().to_numpy()[rows]
-    first = np.full(len(track_ids), np.iinfo(np.int64).max)
-    np.minimum.at(first, track, ms)
     log = pl.DataFrame({"user_id": user_ids, "hash": hashes, "events": Ragged(starts, records).packed()})
-    heard = pl.DataFrame({"track_id": track_ids, "first": pl.Series(first).cast(TIME)})
-    return log[np.argsort(hashes, kind="stable")], heard
+    return log[np.argsort(hashes, kind="stable")], _first_heard(track_ids, track, ms)
+
+
+def heard_in(log: pl.DataFrame, track_ids: pl.Series) -> pl.DataFrame:
+    """Those of these tracks that the listeners heard, and when they first did."""
+    records = Ragged.unpacked(log["events"], RECORD).values
+    track = numbers_of(records["track"], pl.Series(fingerprints(track_ids)))
+    return _first_heard(track_ids, track, records["ms"])
+
+
+def _first_heard(track_ids: pl.Series, track: Array, ms: Array) -> pl.DataFrame:
+    first = np.full(len(track_ids), never := np.iinfo(np.int64).max)
+    np.minimum.at(first, track, ms)
+    return pl.DataFrame({"track_id": track_ids, "first": first}).filter(first < never).cast({"first": TIME})
 
 
 def digests_of(log: pl.DataFrame, names: pl.DataFrame) -> dict[str, int]:

@@ -5,14 +5,23 @@ from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
+from itertools import accumulate, pairwise
+from typing import Any
 
+import numpy as np
 import polars as pl
 
+from mcta_tasks.engine.packed_logs import RECORD, daily_sums, digests_of
+from mcta_tasks.model.arrays import Ragged
 from mcta_tasks.store import Place
-from mcta_tasks.store.checked import read_pieces
+from mcta_tasks.store.checked import as_parquet, read_pieces
+from mcta_tasks.store.receipts import write_frames, write_receipt
 from mcta_tasks.tables import HASHES, NAMES, TRACKS
 
 PARSED = "sources"
+# A chunk reads only the pieces that hold its listeners.
+PIECES = 16
+SMALLEST_PIECE, LARGEST_PIECE = 8192, 65_536
 PACKED = pl.DataFrame(schema={"user_id": pl.String, "hash": pl.UInt32, "events": pl.Binary})
 
 
@@ -64,6 +73,35 @@ def events_by_day(logs: Sequence[LogFile], without: Collection[date]) -> dict[da
     return {
         day: events for text, events in counts.items() if (day := date.fromisoformat(text)) not in without
     }
+
+
+def write_log(
+    store: Place,
+    folder: str,
+    listeners: pl.DataFrame,
+    shown: pl.DataFrame,
+    names: pl.DataFrame,
+    heard: pl.DataFrame,
+    facts: dict[str, Any],
+) -> dict[str, Any]:
+    """Store packed events and impressions. The receipt has `facts` about the file as it was read, too."""
+    records = Ragged.unpacked(listeners["events"], RECORD).values
+    names = names.join(heard, on="track_id", how="semi", maintain_order="left") if len(names) else names
+    frames = {f"{folder}/names.parquet": pl.concat([names, heard], how="diagonal").select(*NAMES.schema)}
+    frames |= {f"{folder}/impressions.parquet": shown} if len(shown) else {}
+    count = max(min(PIECES, len(records) // SMALLEST_PIECE), len(records) // LARGEST_PIECE, 1)
+    cuts = (listeners["hash"].cast(pl.Int64) * count // HASHES).search_sorted(pl.Series(range(count + 1)))
+    pieces = [as_parquet(listeners[first:end]) for first, end in pairwise(cuts)]
+    store.write(name := f"{folder}/log.pieces", data := b"".join(pieces))
+    receipt = facts | {
+        "files": write_frames(store, frames) | {name: len(data)},
+        "bounds": [0, *accumulate(map(len, pieces))],
+        "shown": digests_of(shown, names.clear()),
+        "served": bool(records["source"].any()),
+        "days": daily_sums(records["ms"], np.ones(len(records), np.uint64)),
+    }
+    write_receipt(store, f"{folder}/receipt.json", receipt)
+    return receipt
 
 
 def read_log_rows(store: Place, logs: Sequence[LogFile], hashes: tuple[int, int]) -> pl.DataFrame:

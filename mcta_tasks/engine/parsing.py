@@ -3,17 +3,14 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
-from itertools import accumulate, pairwise
 from typing import Any
 
-import polars as pl
 from xxhash import xxh3_64_hexdigest
 
-from mcta_tasks import tables
 from mcta_tasks.code_stamp import code_stamp
 from mcta_tasks.engine.erasures import Erasures, stop_if_overtaken
-from mcta_tasks.engine.packed_logs import digests_of, pack_log
-from mcta_tasks.engine.parsed_files import PARSED, LogFile, TracksFile
+from mcta_tasks.engine.packed_logs import digests_of, heard_in, pack_log
+from mcta_tasks.engine.parsed_files import PARSED, LogFile, TracksFile, write_log
 from mcta_tasks.engine.reservations import reserve
 from mcta_tasks.engine.workers import spread, start_workers, stop_workers
 from mcta_tasks.errors import MctaError, Unavailable
@@ -24,11 +21,8 @@ from mcta_tasks.settings import Settings
 from mcta_tasks.store import File, list_files, open_place
 from mcta_tasks.store.checked import as_parquet
 from mcta_tasks.store.keys import key_of
-from mcta_tasks.store.receipts import read_receipt, sizes_under, write_frames, write_receipt
+from mcta_tasks.store.receipts import read_receipt, sizes_under, write_receipt
 
-# A chunk reads only the pieces that hold its listeners.
-PIECES = 16
-SMALLEST_PIECE, LARGEST_PIECE = 8192, 65_536
 DATE_IN_NAME = re.compile(
     r"(?<![0-9a-zA-Z])((?:19|20)\d\d)[-_/]?(0[1-9]|1[012])(?:[-_/]?([0-3]\d))?(?![0-9a-z])"
 )
@@ -81,7 +75,7 @@ def parse_tracks(settings: Settings, erasures: Erasures) -> TracksFile | None:
 
 def _folder(content: File | list[File], settings: Settings, erasures: Erasures) -> str:
     reading = settings.logs.model_dump(exclude={"path", "tracks"})
-    return f"{PARSED}/{erasures.key}-{key_of(code_stamp(__name__), content, reading, erasures.key)}"
+    return erasures.folder(PARSED, key_of(code_stamp(__name__), content, reading))
 
 
 def _named_day(file: File) -> str:
@@ -114,37 +108,18 @@ def _parse(
             return None  # a later day's file, perhaps still being written, must not stop this day
         raise
     is_shown = log.events["event"] == "impression"
-    events, shown = log.events.filter(~is_shown), pack_log(erasures.drop(log.events.filter(is_shown)))[0]
-    listeners, heard = pack_log(events)
-    digests = digests_of(listeners, log.names)
-    if len(erasures.drop(listeners)) < len(listeners):
-        listeners, heard = pack_log(events := erasures.drop(events))
-    names = (
-        log.names.join(heard, on="track_id", how="semi", maintain_order="left")
-        if len(log.names)
-        else log.names
+    (listeners, heard), shown = (
+        pack_log(log.events.filter(~is_shown)),
+        pack_log(log.events.filter(is_shown))[0],
     )
-    frames = {
-        f"{folder}/names.parquet": pl.concat([names, heard], how="diagonal").select(*tables.NAMES.schema)
-    }
-    frames |= {f"{folder}/impressions.parquet": shown} if len(shown) else {}
-    store = open_place(settings.store_url)
-    count = max(min(PIECES, len(events) // SMALLEST_PIECE), len(events) // LARGEST_PIECE, 1)
-    cuts = (listeners["hash"].cast(pl.Int64) * count // tables.HASHES).search_sorted(
-        pl.Series(range(count + 1))
-    )
-    pieces = [as_parquet(listeners[first:end]) for first, end in pairwise(cuts)]
-    store.write(name := f"{folder}/log.pieces", data := b"".join(pieces))
-    receipt = {
-        "files": write_frames(store, frames) | {name: len(data)},
-        "bounds": [0, *accumulate(map(len, pieces))],
-        "digests": digests,
-        "shown": digests_of(shown, log.names.clear()),
-        "served": "source" in events and bool(events["source"].cast(pl.Boolean).any()),
+    facts = {
+        "digests": digests_of(listeners, log.names),
         "addresses": log.addresses,
         "rows": log.rows,
         "left_out": dict(log.left_out["reason"].value_counts().sort("reason").rows()),
-        "days": {str(day): n for day, n in events["timestamp"].dt.date().value_counts().rows()},
     }
-    write_receipt(store, f"{folder}/receipt.json", receipt)
-    return receipt
+    if len(left := erasures.drop(listeners)) < len(listeners):
+        heard = heard_in(left, heard["track_id"])
+    return write_log(
+        open_place(settings.store_url), folder, left, erasures.drop(shown), log.names, heard, facts
+    )

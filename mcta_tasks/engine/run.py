@@ -64,6 +64,8 @@ class Run:
     """Only a run that is to be served has one."""
     arm: str | None = None
     """If it is the part of a run that makes one arm's lists, with that arm's settings."""
+    kept: Mapping[str, str] = field(default_factory=dict)
+    """As in `Erasures`."""
     _jobs: dict[str, "Job"] = field(default_factory=dict, compare=False, repr=False)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
@@ -232,7 +234,7 @@ class Job:
 
     @property
     def folder(self) -> str:
-        return f"{OUTPUTS}/{self.step.name}/{self.run.erasures}-{self.key}"
+        return self.run.kept.get(name := f"{OUTPUTS}/{self.step.name}/{self.run.erasures}-{self.key}", name)
 
     def file(self, table: Table, part: int) -> str:
         return f"{self.folder}/{table.name}-{part}.parquet"

@@ -1,6 +1,6 @@
 """A run written into the store, so that a task on another machine, or a later command, can open it."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import date, datetime
 from typing import Any
 
@@ -34,6 +34,7 @@ class _Saved:
     occasion: Occasion
     started: datetime
     experiment: Experiment = Experiment()
+    kept: dict[str, str] = field(default_factory=dict)
 
 
 SAVED = TypeAdapter(_Saved)
@@ -46,7 +47,7 @@ def save(run: Run) -> Run:
     settings = run.settings.flat([*kept, "engine.chunk_events"])
     private = [settings.pop(name) for name in NAMING_LISTENERS]
     record: dict[str, Any] = SAVED.dump_python(
-        _Saved(*(getattr(run, field.name) for field in fields(_Saved))), mode="json"
+        _Saved(*(getattr(run, part.name) for part in fields(_Saved))), mode="json"
     )
     run_id = run.id or key_of(record | {"started": None}, settings, private, list(run.experiment.arms))
     run.store.write(f"{RUNS}/{run_id}/run.json", as_json(record | {"settings": settings}))

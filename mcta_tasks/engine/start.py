@@ -32,7 +32,9 @@ def start_run(
     occasion = Occasion(whole_before=as_of) if as_of else Occasion(today, today if live else None)
     as_of = as_of or max(calendar.last_day(days, today) + timedelta(1), today if live else date.min)
     heard = gather_heard(settings, erasures, logs, tracks)
-    run = Run(plan, settings, as_of, logs, tracks, heard, erasures.key, waivers or {}, occasion)
+    run = Run(
+        plan, settings, as_of, logs, tracks, heard, erasures.key, waivers or {}, occasion, kept=erasures.kept
+    )
     if not run.days:
         left_out = sum((Counter(log.left_out) for log in logs), Counter[str]())
         first_and_last = (datetime.combine(end(days), time(), UTC) if days else None for end in (min, max))

@@ -3,12 +3,18 @@
 import re
 import secrets
 from collections.abc import Iterable
+from contextlib import suppress
 
 from mcta_tasks.engine.erasures import digest_of, forgotten, keys_in, load_erasures, record, sweep
+from mcta_tasks.engine.forgetting import carry_over
+from mcta_tasks.engine.saved_runs import load
+from mcta_tasks.errors import Damaged, NoSuchRun
 from mcta_tasks.ids import clean_id
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.takedowns import erase, erasure_digests, has_listener
+from mcta_tasks.serving.versions import current_version
 from mcta_tasks.settings import Settings
+from mcta_tasks.steps import STEPS
 from mcta_tasks.store import open_place
 
 
@@ -19,8 +25,16 @@ def forget(settings: Settings, user_ids: Iterable[str]) -> int:
     users = set(map(clean_id, user_ids))
     # The logs' 7.0 was read as 7, unless they have other fractions.
     users |= {user[:-2] for user in users if re.fullmatch(r"\d+\.0", user) and not has_listener(db, user)}
-    found = erase(db, record(store, {digest_of(key, user) for user in users}).digests, forgotten)
-    sweep(store)
+    erasures = record(store, {digest_of(key, user) for user in users})
+    found = erase(db, erasures.digests, forgotten)
+    try:
+        with suppress(NoSuchRun, Damaged):  # the next run then starts from nothing
+            version = current_version(db)
+            run = load(STEPS, settings, version.report.get("run", "none") if version else "none")
+            if run.erasures != erasures.key:
+                carry_over(run, erasures)
+    finally:
+        sweep(store)
     return found
 
 

@@ -4,6 +4,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from mcta_tasks import tables
+from mcta_tasks.engine import calendar, parsing
 from mcta_tasks.errors import MctaError, Unavailable
 from mcta_tasks.operations import tasks
 from mcta_tasks.operations.erasure import enforce, forget
@@ -16,6 +18,7 @@ from tests.pipeline.service import (
     TODAY,
     database,
     day,
+    demo,
     own_logs,
     published,
     rewrite,
@@ -56,6 +59,47 @@ def test_no_later_run_backfill_or_rollback_brings_a_listener_back(servers, reque
     assert [run_day(settings, day(n), TODAY).listeners for n in (0, -2)] == [39, 39]
     rollback(database(settings))
     assert not traces(settings) and served(settings) == others
+
+
+def made(settings, *steps):
+    folders = [f"steps/{step}" for step in steps] or ["sources", "steps"]
+    return {file for folder in folders for file in open_place(settings.store_url).files(folder)}
+
+
+def test_an_unknown_id_costs_nothing():
+    settings = published()
+    before = made(settings)
+    assert forget(settings, ["nobody"]) + forget(settings, ["nobody else"]) == 0
+    assert current_run(settings) and made(settings) == before
+    assert run_day(settings, AS_OF, TODAY).listeners == 40 and made(settings) == before
+
+
+def test_the_next_run_parses_no_file_again_and_keeps_the_weekly_models(monkeypatch):
+    monkeypatch.setattr(calendar, "model_day", lambda days, as_of: day(-5))
+    logs, private = own_logs(), (pl.col("user_id") == GONE) & (pl.int_range(pl.len()) % 3 == 0)
+    for path in logs.iterdir():
+        own = pl.when(private).then(pl.lit(f"demo tape of {GONE}")).otherwise("track_id").alias("track_id")
+        rewrite(path, lambda frame, own=own: frame.with_columns(own, title=pl.lit("Title ") + own))
+    shown = pl.read_parquet(logs).filter(user_id=GONE).with_columns(event=pl.lit("impression"))
+    shown.write_parquet(logs / "shown.parquet")
+    settings, weekly = (
+        service(logs, logs__tracks=str(demo().parent / "tracks.csv")),
+        ("embed", "neighbours", "train"),
+    )
+    run_day(settings, day(-1), TODAY)
+    models = made(settings, *weekly)
+    assert forget(settings, [GONE]) + forget(settings, ["listener-008"]) == 2 and not traces(settings)
+    with monkeypatch.context() as patch:
+        patch.setattr(parsing, "read_log", None)
+        assert run_day(settings, AS_OF, TODAY).listeners == 38
+    assert made(settings, *weekly) == models and not traces(settings)
+
+    rewritten = [current_run(settings).read(table) for table in (tables.SONGS, tables.SCORES)]
+    open_place(settings.store_url).delete(file.name for file in made(settings))
+    run_day(settings, AS_OF, TODAY)
+    assert all(
+        map(pl.DataFrame.equals, rewritten, map(current_run(settings).read, (tables.SONGS, tables.SCORES)))
+    )
 
 
 def test_a_run_under_way_stops_and_leaves_nothing_and_its_retry_goes_on(monkeypatch):

@@ -9,6 +9,7 @@ from mcta_tasks import tables
 from mcta_tasks.engine.run import Run
 from mcta_tasks.gates.figures import ENOUGH_LISTENERS, Figures, ratio
 from mcta_tasks.gates.judge import Verdict, judge
+from mcta_tasks.operations.copies import with_copies
 from mcta_tasks.operations.oddness import oddness
 from mcta_tasks.operations.quality import K, score_version
 from mcta_tasks.operations.sample import sample_of
@@ -38,7 +39,8 @@ def review(db: Database, run: Run, version: Version) -> list[Verdict]:
         before, kept = count_listeners(db, peer, version)
         figures["listeners_ratio"] = ratio(kept, before, not 0 < before - kept < FEWEST_LOST_LISTENERS)
         figures |= _compare(db, peer, version, _some_of(run.arms.get(CONTROL, run)))
-    figures |= oddness(sample.events, run.as_of, _unseen_days(run, peer))
+    unseen = _unseen_days(run, peer)
+    figures |= oddness(with_copies(run, sample, unseen), run.as_of, unseen)
     figures["yesterday"] = str(version.as_of - timedelta(1))
     figures["quality_ratio"] = _quality_ratio(db, version, published)
     verdicts = judge(run, "publish", {"version": figures})

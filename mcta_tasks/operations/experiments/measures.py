@@ -8,11 +8,9 @@ import polars as pl
 
 from mcta_tasks import tables
 from mcta_tasks.engine.arms import are_in
-from mcta_tasks.engine.inputs import read_log
-from mcta_tasks.engine.packed_logs import numbers_of
 from mcta_tasks.engine.run import Run
-from mcta_tasks.model.arrays import Array, owners_of
-from mcta_tasks.operations.usage import ACTS, DAY_MS
+from mcta_tasks.model.arrays import Array
+from mcta_tasks.operations.usage import ACTS, events_of
 from mcta_tasks.serving.experiments import Reading, Sums
 
 DAYS_BEFORE = 28
@@ -33,21 +31,12 @@ def measures_of(
     run: Run, chunk: int, began: date, days: Sequence[date]
 ) -> tuple[pl.Series, dict[str, list[Array]]]:
     """The listeners who had lists by the last day, and their counts on these days and before it began."""
-    listeners, (starts, records) = read_log(run, chunk)
-    events = pl.DataFrame(
-        {
-            "user": owners_of(starts),
-            "day": (records["ms"] // DAY_MS).astype(np.int32),
-            "track": numbers_of(records["track"], *run.read(tables.TRACK_IDS, columns=["key", "track"])),
-            "event": records["event"].copy(),
-            "served": records["source"] != 0,
-        }
-    ).cast({"day": pl.Date})
+    user_ids, events = events_of(run, chunk, run.read(tables.TRACK_IDS, columns=["key", "track"]))
     known = np.flatnonzero(np.bincount(events.filter(pl.col("day") < max(days))["user"].to_numpy()))
     before = [began - timedelta(n + 1) for n in range(DAYS_BEFORE)]
     artists = run.read(tables.SONGS, columns=["performer"])["performer"].rank("dense")
-    return listeners["user_id"][known], {
-        name: [_per_listener(rows, period, len(listeners))[known] for period in (days, before)]
+    return user_ids[known], {
+        name: [_per_listener(rows, period, len(user_ids))[known] for period in (days, before)]
         for name, rows in _counted(events, before[-1], artists).items()
     }
 
@@ -66,7 +55,10 @@ def _counted(events: pl.DataFrame, since: date, artists: pl.Series) -> dict[str,
         "days_active": recent.select("user", "day").unique(),
         "first_plays_of_tracks": tracks,
         "first_plays_of_artists": by_artist.group_by("user", "artist").agg(pl.min("day")),
-    } | {name: recent.filter("served", act) for name, act in zip(OF_THE_LISTS, ACTS.values(), strict=True)}
+    } | {
+        name: recent.filter(pl.col("source") != 0, act)
+        for name, act in zip(OF_THE_LISTS, ACTS.values(), strict=True)
+    }
 
 
 def _per_listener(rows: pl.DataFrame, days: Sequence[date], listeners: int) -> Array:

@@ -40,7 +40,7 @@ class Embedding(Section):
     sightings: int = Field(120, ge=1)
     """Times that training sees the average track. It sets the passes, and the sample of a large log."""
     most_alike: int | None = Field(None, ge=1)
-    """If a track then has more near twins than this on average, train again on six times the sample."""
+    """While the average track has more near twins than this, train again on three times the sample."""
     rate: float = Field(0.1, gt=0)
     """Learning rate at the start."""
     centre: bool = True

@@ -14,7 +14,7 @@ from mcta_tasks.model.embedding import crowding, learn_vectors, sessions_of, thi
 from mcta_tasks.settings.model import Embedding
 from mcta_tasks.steps.arrays import LISTENING, read_plays, read_popularity, voters
 
-FEWEST_VECTORS, MORE = 50, 6
+FEWEST_VECTORS, MORE = 50, 3
 
 
 def embed(given: Inputs) -> pl.DataFrame:
@@ -22,11 +22,13 @@ def embed(given: Inputs) -> pl.DataFrame:
     counts[np.argsort(-counts, kind="stable")[settings.max_tracks :]] = 0
     import_quickly("gensim", ("boto3", "requests"), ("scipy.stats",))
     tracks, vectors = learn_vectors(sessions := _sessions(given, counts, settings), counts, settings)
-    # The sample was too small to tell tracks apart within their genres.
-    if settings.most_alike and crowding(vectors) * len(vectors) > settings.most_alike:
-        more = _sessions(given, counts, settings.model_copy(update={"sightings": MORE * settings.sightings}))
-        if len(more.values) > len(sessions.values):
-            tracks, vectors = learn_vectors(more, counts, settings)
+    # Many near twins mean that the sample was too small to tell tracks apart within their genres.
+    while settings.most_alike and crowding(vectors) * len(vectors) > settings.most_alike:
+        settings = settings.model_copy(update={"sightings": MORE * settings.sightings})
+        seen, sessions = len(sessions.values), _sessions(given, counts, settings)
+        if len(sessions.values) <= seen:
+            break
+        tracks, vectors = learn_vectors(sessions, counts, settings)
     return given.read(tables.SONGS, columns=["key"])[tracks].with_columns(vector=rows_of(vectors))
 
 

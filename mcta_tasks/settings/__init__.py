@@ -30,6 +30,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "embedding.window": 5,
         "embedding.centre": False,
         "embedding.weekly": False,
+        "embedding.most_alike": 60,
         "cluster.threshold": 0.86,
         "cluster.decay": 0.003,
         "cluster.seeds": "every",

@@ -13,7 +13,7 @@ from mcta_tasks.settings.model_names import MODEL_NAMES, SERVED
 
 TITLES = {"all": "All tracks", "new": "New tracks", "new_artists": "New artists", "next": "Next track"}
 ABOUT = {
-    SERVED: "What your settings publish, and listeners get.",
+    SERVED: "What your settings publish, and listeners get. For the next track, the radio.",
     "mcta": "One part of mcta: the paper's cascade of interest points, with no ranker and no artist cap.",
     "mcta_paper": "The paper's method with the paper's settings.",
     "als": "Matrix factorisation, from the library implicit: the usual recommender script.",
@@ -21,6 +21,8 @@ ABOUT = {
     "history": "The listener's own recent plays again, then popular tracks.",
     "trending": "What most listeners played lately, the same for everyone.",
     "popular": "The tracks with most listeners, the same for everyone.",
+    "sequential_rules": "For the next track: what has most often followed the last few plays.",
+    "session_knn": "For the next track: the tracks of the past sessions most like this one.",
     "cf": "The favourites of the most similar listeners. A rival from the paper.",
     "mts": "Predicts the next track's topics from the last ones' labels. A rival from the paper.",
     "eue": "What similar listeners play in the mood of the listener's latest post. A rival from the paper.",

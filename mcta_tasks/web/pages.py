@@ -4,8 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
 from fastapi.telemetry import TelemetryConfig
 
@@ -20,6 +21,7 @@ from mcta_tasks.store import Place, open_place
 from mcta_tasks.web import pictures, rendering
 from mcta_tasks.web.experiment import experiment_content
 from mcta_tasks.web.parameters import Name, status_of
+from mcta_tasks.web.radio import RadioQuery, radio_page
 from mcta_tasks.web.rendering import HEADERS, POLICY, Content, render
 from mcta_tasks.web.runs import reports_in, runs
 
@@ -53,6 +55,10 @@ def page_routes(
     @routes.get("/track")
     def track(find: Name = "") -> HTMLResponse:
         return page("track", find, lambda reader: _track(reader.snapshot(), find))
+
+    @routes.get("/radio")
+    def radio(query: Annotated[RadioQuery, Query()]) -> HTMLResponse:
+        return page("radio", query.find, partial(radio_page, query))
 
     @routes.get("/experiment")
     def experiment(name: Name = "") -> HTMLResponse:

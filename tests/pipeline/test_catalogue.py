@@ -121,14 +121,16 @@ def test_every_route_gives_ten_allowed_tracks_and_names_no_other(database_url):
         ]
         replies += [client.get(f"/v1/tracks/{seed}/similar", params=rights).json() for seed in seeds]
         for user in ("nobody", *(f"listener-00{n}" for n in range(1, 10))):
-            replies += client.get(f"/v1/users/{user}/mixes", params=rights).json()["mixes"]
+            mixes, whole = (client.get(f"/v1/users/{user}/mixes", params=p).json() for p in (rights, {}))
+            for mix, stored in zip(mixes["mixes"], whole["mixes"], strict=True):
+                replies.append(mix | {"full": len(stored["items"])})  # an only mix may be made shorter
             for name in ("for_you", "discover"):
                 replies.append(
                     client.get(f"/v1/users/{user}/recommendations", params=rights | {"list": name}).json()
                 )
         artists = client.get(f"/v1/artists/{tracks['artist'][0]}/similar", params=rights).json()["items"]
-    for items in (reply["items"] for reply in replies):
-        assert [item["rank"] for item in items] == list(range(1, 11))
+    for items, full in ((reply["items"], reply.get("full", 10)) for reply in replies):
+        assert [item["rank"] for item in items] == list(range(1, full + 1))
         assert sorted(items, key=lambda item: -item["score"]) == items
         assert not any(i["track_id"] in barred["track_id"] for i in items)
         assert not any(title in item["reason"] for item in items for title in barred["title"])

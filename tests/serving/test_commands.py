@@ -7,6 +7,7 @@ from urllib.parse import quote
 import pytest
 from fastapi.testclient import TestClient
 
+from mcta_tasks import Recommender
 from mcta_tasks.serving.database import Database
 from mcta_tasks.settings import Settings
 from mcta_tasks.web.server import create_app
@@ -33,6 +34,21 @@ def test_recommend_prints_one_json_value_and_imports_nothing_heavy(mcta, publish
 def test_the_trending_list_is_marked_beside_the_json(mcta, published):
     result = mcta("recommend", "nobody", "--json")
     assert json.loads(result.stdout)[0]["reason"] == "Popular now" and "trending" in result.stderr
+
+
+def test_the_command_python_and_the_route_give_the_same_radio(mcta, published):
+    body = {"user_id": "7", "tracks": ["t1", "t50"], "skipped": ["t40"], "artists": ["abba"], "n": 4}
+    body |= {"exclude": ["t51"], "exclude_artists": ["bjork"], "artist_cap": 0}
+    options = (
+        "t1 t50 --user 7 --skipped t40 --artist abba -n 4 --exclude t51 --exclude-artist bjork --artist-cap 0"
+    )
+    client = TestClient(create_app(Settings()), base_url="http://127.0.0.1")
+    items = client.post("/v1/recommendations", json=body).json()["items"]
+    assert [item["track_id"] for item in items[:2]] == ["t52", "t0"]
+    assert json.loads(mcta("radio", *options.split(), "--json").stdout) == items
+    assert Recommender.open().radio(**body).to_dicts() == items
+    with pytest.warns(match="trending"):
+        Recommender.open().radio(tracks="unknown")
 
 
 def test_before_any_run_the_message_says_what_to_do(mcta):

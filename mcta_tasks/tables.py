@@ -134,7 +134,9 @@ NEIGHBOURS = Table(
     {"key": pl.UInt64, "neighbours": pl.List(pl.Int32), "weights": FLOATS},
 )
 FOLLOWERS = Table(
-    "followers", "a track, and by falling weight the rows of those played next", NEIGHBOURS.schema
+    "followers",
+    "a track, and by falling weight those played next",
+    {"neighbours": pl.List(pl.Int32), "weights": FLOATS},
 )
 SIMILAR_ARTISTS = Table(
     "similar_artists",

@@ -6,10 +6,9 @@ import numpy as np
 import polars as pl
 
 from mcta_tasks import tables
-from mcta_tasks.engine.packed_logs import numbers_of
 from mcta_tasks.engine.run import Run
 from mcta_tasks.model.arrays import Array, Ragged, column, owners_of, starts_of
-from mcta_tasks.model.together import Neighbours, renumbered
+from mcta_tasks.model.together import Neighbours
 from mcta_tasks.ranking.catalogue import Catalogue, artists_of
 from mcta_tasks.ranking.placing import pick
 from mcta_tasks.ranking.reasons import FIRST_PHRASE, NOTHING, phrase_texts
@@ -93,8 +92,7 @@ def _similar_tracks(run: Run, allowed: Array, usual: Array) -> pl.DataFrame:
 
 
 def _next_tracks(run: Run, allowed: Array, usual: Array) -> pl.DataFrame:
-    weekly, ids = run.read(tables.FOLLOWERS), run.read(tables.TRACK_IDS, columns=["key", "track"])
-    links = renumbered(neighbours_in(weekly), numbers_of(weekly["key"], *ids), len(allowed))
+    links = neighbours_in(run.read(tables.FOLLOWERS))
     return _packed(links.where(allowed[links.track]), usual)
 
 

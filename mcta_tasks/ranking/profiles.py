@@ -13,5 +13,5 @@ def profile_of(batch: Batch) -> dict[str, Ragged]:
     return {
         "barred": Ragged(starts_of(unwanted)[starts], track[unwanted]),
         "shunned": Ragged(shunned(batch).starts, track[shunned(batch).values]),
-        "heard": Ragged(starts, track[best_first(starts, batch.pairs.idle)]),
+        "heard": Ragged(starts, track[best_first(starts, -batch.pairs.idle)]),
     }

@@ -17,12 +17,14 @@ from mcta_tasks.spacing import SPAN
 
 # The weight of each kind of evidence from the last play, the play before it, and so on.
 FOLLOWING = [0.3**ago for ago in range(4)]
-NEAR = [0.1 * 0.6**ago for ago in range(5)]
+NEAR = [0.1 * 0.7**ago for ago in range(7)]
 OWN_ORDER = [0.1 * 0.45**ago for ago in range(3)]
 IN_ORDER = 2
 """Their own order counts this many times if the last two plays kept to it."""
+USUAL, SHUFFLING = 0.1, 0.5
+"""If the last play has less than the first share of what follows the one before, order counts the second."""
 PICKED_ARTIST = 0.1
-FAMILIAR = [1.3 + 200 / (200 + since) for since in range(600)]
+FAMILIAR = [1.3 + 200 / (200 + since) for since in range(1500)]
 """What a track that they know is multiplied by, for the tracks that they have played since."""
 SKIPPED_ARTIST, NEAR_SKIPPED, MOST_SKIPS = 0.4, 0.7, 3
 """A skip multiplies its artist's tracks by the first, and takes up to the second from its neighbours."""
@@ -99,6 +101,7 @@ class Station:
         self.unknown_artists = [name for name, artist in named.items() if not artist]
         self.charted = set[Pick]()
 
+        # Towards what the listener knows, and away from what they skipped.
         self._skips = Counter(recording.performer for recording in self.skipped if recording.performer)
         self._by_artist = self._tone() if self.cap and self.enjoyed else {}
         for artist, skips in self._skips.items():
@@ -124,7 +127,7 @@ class Station:
         snapshot, audience, nearest = self.snapshot, self.audience, self._nearest()
         seeds = self.seeds or [recording for recording, *_ in islice(nearest.ranked(), SPAN)]
         for votes in chain([nearest], widening.further(snapshot, seeds, audience), self._tastes()):
-            self._lean(votes)
+            votes.lean(self._by_song, self._by_artist)
             picks = votes.picks(snapshot, audience)
             yield islice(picks, 2 * self.request.n + SPAN)  # mostly enough, and quicker than all
             yield picks
@@ -136,8 +139,10 @@ class Station:
         snapshot, votes = self.snapshot, Votes()
         songs = [seed.song for seed in self.seeds[: len(NEAR)]]
         reasons = [f"Because you just played {widening.name_of(snapshot, s, self.audience)}" for s in songs]
+        following = snapshot.following(songs[: len(FOLLOWING)])
+        usual = len(songs) < 2 or any(r.song == songs[0] and share > USUAL for r, share in following[1])
         for linked, weights in (
-            (snapshot.following(songs[: len(FOLLOWING)]), FOLLOWING),
+            (following, FOLLOWING if usual else [weight * SHUFFLING for weight in FOLLOWING]),
             (snapshot.near(songs), NEAR),
             (self._own_order(songs[: len(OWN_ORDER)]), OWN_ORDER),
         ):
@@ -184,17 +189,6 @@ class Station:
         yield votes
         yield widening.near(snapshot, weights, audience)
         yield from widening.further(snapshot, [recording for recording, *_ in own[:SPAN]], audience)
-
-    def _lean(self, votes: Votes) -> None:
-        """Towards what the listener knows, and away from what they skipped."""
-        totals = votes.totals
-        for song in totals.keys() & self._by_song.keys():
-            totals[song] *= self._by_song[song]
-        if self._by_artist:
-            versions, by_artist = self.snapshot.versions, self._by_artist
-            for song in totals:
-                if (artist := versions[song][0].performer) in by_artist:
-                    totals[song] *= by_artist[artist]
 
     def _recording_of(self, song: bytes) -> Recording:
         versions = self.snapshot.versions[song]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from heapq import nlargest
 from itertools import chain
+from typing import Any
 
 from mcta_tasks.serving.choosing import Audience, Pick, picks_in
 from mcta_tasks.serving.items import MAX_ITEMS
@@ -31,6 +32,13 @@ class Votes:
                 totals[song] += given
                 if given > strongest[song][1]:
                     strongest[song] = recording, given, reason
+
+    def lean(self, by_song: Mapping[bytes, float], by_artist: Mapping[Any, float]) -> None:
+        """Multiply some songs' and artists' totals."""
+        self.totals = {
+            song: total * by_song.get(song, 1) * by_artist.get(pick[0].performer, 1)
+            for (song, total), pick in zip(self.totals.items(), self._strongest.values(), strict=True)
+        }
 
     def ranked(self) -> Iterator[Pick]:
         totals = self.totals

@@ -1,5 +1,6 @@
 """Songs, credits, rights and releases, from a tracks file to what is served."""
 
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -9,10 +10,11 @@ from fastapi.testclient import TestClient
 
 from mcta_tasks.errors import Held
 from mcta_tasks.operations.publish import run_day
+from mcta_tasks.serving.reading import ListRequest, Reader
 from mcta_tasks.serving.takedowns import block
 from mcta_tasks.serving.versions import rollback
 from mcta_tasks.web.server import create_app
-from tests.pipeline.service import AS_OF, TODAY, database, day, demo, own_logs, service
+from tests.pipeline.service import AS_OF, TODAY, database, day, demo, own_logs, published, service
 
 ROW = pl.int_range(pl.len())
 
@@ -167,3 +169,19 @@ def test_the_commands_take_a_country(mcta):
     mcta("export", "lists.parquet", "--country", "FR", "--no-explicit")
     assert len(shown) == 10 and {*shown["track_id"], *pl.read_parquet("lists.parquet")["track_id"]} <= allowed
     assert "two letters" in mcta("recommend", "listener-001", "--country", "France", fails=True).stderr
+
+
+def test_the_radio_is_given_what_follows_a_track_and_a_listeners_latest_track_first():
+    events = (
+        pl.read_parquet(demo()).filter(pl.col("timestamp").dt.date() < AS_OF).sort("user_id", "timestamp")
+    )
+    plays = events.filter(event="play").with_columns(next=pl.col("track_id").shift(-1).over("user_id"))
+    pairs = plays.filter(pl.col("track_id") != pl.col("next")).group_by("track_id", "next")
+    first, second, _ = pairs.agg(pl.n_unique("user_id")).sort("user_id", "track_id", "next").row(-1)
+    published()
+    with closing(Reader(database(service()))) as reader:
+        served, [found] = reader.snapshot(), reader.look_up([ListRequest("listener-001")], profiles=True)
+        assert (
+            found.profile.heard[:4] == served.find(events.filter(user_id="listener-001")["track_id"][-1]).song
+        )
+        assert served.following([served.find(first).song])[0][0][0].song == served.find(second).song

@@ -38,8 +38,8 @@ class Grid(NamedTuple):
 
 def json_rows(evaluation: Results) -> list[dict[str, Any]]:
     return [
-        {"model": name, **row}
-        for name, scores in evaluation.scores.items()
+        {"model": entry.name, **row}
+        for entry, scores in _scored(evaluation)
         for task in scores.tasks
         for row in scores.curve(task).to_dicts()
     ]

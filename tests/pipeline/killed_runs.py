@@ -11,7 +11,7 @@ from mcta_tasks.engine.quick_import import own_this_process
 from mcta_tasks.gates.judge import build
 from mcta_tasks.gates.validation import validate
 from mcta_tasks.operations import publish
-from mcta_tasks.serving import staging
+from mcta_tasks.serving.postgresql import Postgresql
 from mcta_tasks.settings import load_settings
 from mcta_tasks.store.bucket import Bucket
 from tests.pipeline.service import AS_OF, TODAY
@@ -22,10 +22,10 @@ def die(*_):
 
 
 def run_until(place):
-    write, insert = Bucket.write, staging.insert
+    write, insert = Bucket.write, Postgresql.insert
     Bucket.write = lambda self, name, data: (write(self, name, data), name.startswith(place) and die())
     if place == "loading":
-        staging.insert = lambda *given: (insert(*given), die())  # the transaction is open
+        Postgresql.insert = lambda *given: (insert(*given), die())  # the transaction is open
     if place == "going live":
         publish.go_live = die
     run = publish.begin(load_settings(), AS_OF, TODAY)

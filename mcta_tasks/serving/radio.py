@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice
+from math import sqrt
 from typing import NamedTuple
 
 from mcta_tasks.serving import widening
@@ -19,6 +20,8 @@ from mcta_tasks.spacing import SPAN
 FOLLOWING = [0.3**ago for ago in range(4)]
 NEAR = [0.1 * 0.7**ago for ago in range(7)]
 OWN_ORDER = [0.1 * 0.45**ago for ago in range(3)]
+AFTER_BOTH = 1.5
+"""The weight of following both of the last two plays, which tells one album or playlist from another."""
 IN_ORDER = 2
 """Their own order counts this many times if the last two plays kept to it."""
 USUAL, SHUFFLING = 0.1, 0.5
@@ -148,6 +151,10 @@ class Station:
         ):
             for links, weight, reason in zip(linked, weights, reasons, strict=False):
                 votes.add(links, weight, reason)
+        if following[1:]:
+            earlier = {recording.song: share for recording, share in following[1]}
+            both = ((r, sqrt(share * earlier[r.song])) for r, share in following[0] if r.song in earlier)
+            votes.add(both, AFTER_BOTH, reasons[0])
         for artist in self.artists:
             widening.add_artist(votes, snapshot, artist, PICKED_ARTIST, f"Because you picked {artist}")
         if self.cap and len(self.enjoyed) > LATEST_PLAYS and (first := self.enjoyed[0].performer):

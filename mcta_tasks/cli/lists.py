@@ -101,7 +101,7 @@ def radio(
     as_json: Json = False,
     sets: Sets = None,
 ) -> None:
-    """Show what to play next, after some tracks, from some artists, or for a listener."""
+    """Show what to play next. It starts from tracks, artists or a listener."""
     from mcta_tasks.serving.choosing import audience_of
     from mcta_tasks.serving.radio import RadioRequest, up_next
 

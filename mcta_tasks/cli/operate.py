@@ -15,7 +15,7 @@ def forget(
     users: Annotated[list[str], id_argument("USER...", "Ids of listeners, as in the logs.")],
     sets: Sets = None,
 ) -> None:
-    """Erase listeners from every version and stored output, for good."""
+    """Erase listeners from all versions and outputs, for good."""
     from mcta_tasks.operations import erasure
 
     found, given = erasure.forget(settings_from(sets), users), len(set(users))

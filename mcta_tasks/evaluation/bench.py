@@ -32,6 +32,7 @@ from mcta_tasks.evaluation.split import (
 from mcta_tasks.gates.judge import build
 from mcta_tasks.operations import results
 from mcta_tasks.settings import Settings
+from mcta_tasks.settings.model_names import name_of
 from mcta_tasks.steps import STEPS
 
 
@@ -86,7 +87,7 @@ class Bench:
             for entry in (
                 entry for entry in entries if entry.name not in evaluation.not_run and _takes_on(entry, split)
             ):
-                self.progress(f"Scoring {entry.name} as of {as_of}")
+                self.progress(f"Scoring {name_of(entry.name)} as of {as_of}")
                 earlier = evaluation.scores.pop(entry.name, None)
                 try:
                     scores = repairing(self.settings, partial(self._score, entry, split))
@@ -156,10 +157,12 @@ class Bench:
 
 
 def _takes_on(entry: Entry, split: Split) -> bool:
-    """The radio is scored once, under the user's own settings."""
+    """The radio is scored once, under the user's own settings. The cascade has no part in new artists."""
     if isinstance(split, Sessions):
         return entry.name in ("default", *SESSION_RIVALS)
-    return entry.model not in SESSION_RIVALS
+    return entry.model not in SESSION_RIVALS and not (
+        split.of_artists and entry.model in OURS.keys() - {"default"}
+    )
 
 
 def evaluate(

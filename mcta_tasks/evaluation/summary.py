@@ -9,7 +9,7 @@ from mcta_tasks.evaluation.entries import Entry
 from mcta_tasks.evaluation.scores import Estimate, Scores
 from mcta_tasks.evaluation.shared_labels import NEAREST
 from mcta_tasks.evaluation.split import K
-from mcta_tasks.settings.model_names import MODEL_NAMES, SERVED
+from mcta_tasks.settings.model_names import SERVED, name_of
 
 TITLES = {"all": "All tracks", "new": "New tracks", "new_artists": "New artists", "next": "Next track"}
 ABOUT = {
@@ -43,12 +43,6 @@ def json_rows(evaluation: Results) -> list[dict[str, Any]]:
         for task in scores.tasks
         for row in scores.curve(task).to_dicts()
     ]
-
-
-def name_of(entry: str) -> str:
-    """An ablation's entry has its setting after the model's id."""
-    model, *setting = entry.split(" ", 1)
-    return " ".join([MODEL_NAMES.get(model, model), *setting])
 
 
 def tasks_of(named: dict[str, Scores]) -> list[str]:

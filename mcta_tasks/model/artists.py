@@ -2,7 +2,7 @@
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+from scipy import linalg, sparse
 
 EXACT_ARTISTS = 4000
 SCHEMA = {"artist": pl.String, "rank": pl.Int32, "neighbour": pl.String, "cosine": pl.Float64}
@@ -77,6 +77,6 @@ def _low_rank_rows(unit: sparse.csr_array, size: int) -> tuple[np.ndarray, np.nd
     random = np.random.default_rng(0)
     basis, probes = random.standard_normal((2, unit.shape[0], size), dtype=np.float32)
     for _ in range(3):
-        basis = np.linalg.qr(unit @ (unit.T @ basis))[0]
+        basis = linalg.qr(unit @ (unit.T @ basis), mode="economic")[0]
     beside = unit @ (unit.T @ (probes - basis @ (basis.T @ probes)))
     return unit @ (unit.T @ basis), np.sqrt((beside**2).mean(axis=1))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mcta_tasks.model.arrays import Array, Ragged, best_first, grouped, owners_of
-from mcta_tasks.model.kernels import keep_best, tight_kernel
+from mcta_tasks.model.kernels import keep_best, prefetch, tight_kernel
 from mcta_tasks.model.scores import DAY
 from mcta_tasks.model.together import Neighbours
 
@@ -11,6 +11,10 @@ FOLLOWERS, REACH = 12, 3
 HALF_LIFE = 180 * DAY
 SESSION_PAUSE = 30 * 60
 """Seconds without a play that end a session."""
+# A track's plays lie all over the log, so each is fetched so many turns before it is needed.
+AHEAD = 8
+# Side by side, so that a follower's tally is one fetch from memory.
+TALLY = np.dtype([("total", "f4"), ("own_sum", "f4"), ("own_most", "f4"), ("counted_for", "i4")])
 
 
 def followers_of(starts: Array, track: Array, age: Array, tracks: int) -> Neighbours:
@@ -20,8 +24,8 @@ def followers_of(starts: Array, track: Array, age: Array, tracks: int) -> Neighb
     room = min(tracks * FOLLOWERS, len(track) * REACH)
     found = Neighbours(np.zeros(tracks + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32))
     recency = np.exp2(age * np.float32(-1 / HALF_LIFE), dtype=np.float32)
-    user = owners_of(starts)
-    scratch = *np.zeros((3, tracks), np.float32), *np.full((2, tracks), -1, np.int32)
+    user, tally = owners_of(starts), np.full(tracks, np.array((0, 0, 0, -1), TALLY))
+    scratch = *(tally[name] for name in TALLY.names or ()), np.empty(tracks, np.int32)
     _count(user, track, opens, recency, grouped(track, tracks), found, *scratch)
     order = best_first(found.starts, found.weight[: found.starts[-1]])
     return Neighbours(found.starts, found.track[order], found.weight[order])
@@ -45,7 +49,12 @@ def _count(
     end = 0
     for i in range(len(total)):
         count = 0
-        for play in plays.values[plays.starts[i] : plays.starts[i + 1]]:
+        for n in range(plays.starts[i], plays.starts[i + 1]):
+            play, coming = plays.values[n], plays.values[min(n + AHEAD, len(track) - 1)]
+            prefetch(user, coming)
+            prefetch(track, coming)
+            prefetch(opens, coming)
+            prefetch(recency, coming)
             for away in range(1, REACH + 1):
                 if opens[play + away]:
                     break

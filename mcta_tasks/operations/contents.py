@@ -1,5 +1,6 @@
 """A finished run, in the shape that the database takes."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -24,14 +25,13 @@ FEWEST_ARTIST_TRACKS = 10
 
 def contents_of(run: Run, key: str, report: dict[str, Any]) -> Contents:
     settings, chart = run.settings, run.read(tables.CATALOGUE)
-    catalogue, usual = (
-        Catalogue(chart, allowed_tracks(chart, settings), artists_of(chart)),
-        chart["recording"].fill_null(-1).to_numpy(),
-    )
-    trending, popular = (
-        _trending(catalogue, settings.lists.artist_cap, settings.lists.length),
-        FIRST_PHRASE["trending"],
-    )
+    catalogue = Catalogue(chart, allowed_tracks(chart, settings), artists_of(chart))
+    usual = chart["recording"].fill_null(-1).to_numpy()
+    with ThreadPoolExecutor() as threads:  # the workers are idle by now
+        similar_tracks = threads.submit(_similar_tracks, run, catalogue.allowed, usual)
+        next_tracks = threads.submit(_next_tracks, run, catalogue.allowed, usual)
+    trending = _trending(catalogue, settings.lists.artist_cap, settings.lists.length)
+    popular = FIRST_PHRASE["trending"]
     trend = column(chart, "trend")[trending]
     shares = np.minimum.accumulate(trend / trend[:1].max(initial=1e-30))
     # A work goes by its first track.
@@ -52,8 +52,8 @@ def contents_of(run: Run, key: str, report: dict[str, Any]) -> Contents:
         trending=items.pack(
             usual[trending], popular + catalogue.dormant[trending], NOTHING, shares
         ).tobytes(),
-        similar_tracks=_similar_tracks(run, catalogue.allowed, usual),
-        next_tracks=_next_tracks(run, catalogue.allowed, usual),
+        similar_tracks=similar_tracks.result(),
+        next_tracks=next_tracks.result(),
         similar_artists=similar.with_columns(rank=pl.int_range(1, pl.len() + 1).over("artist")),
         artist_tracks=_artist_tracks(
             chart.filter(catalogue.allowed), max(FEWEST_ARTIST_TRACKS, settings.artists.tracks)

@@ -44,7 +44,9 @@ def score_version(db: Database, run: Run, version: Version, sample: Sample) -> l
     )
     fillers = new_popular.with_columns(weight=-1 / pl.col("weight"))  # below every track of their own
     history = pl.concat([counting.faded(heard.filter(is_hit), rivals.history_half_life), fillers])
-    served = sample_lists(db, version, sample.user_ids[active["user"]]).with_columns(
+    served = sample_lists(
+        db, version, sample.user_ids[active["user"]], ["for_you", "discover"], K
+    ).with_columns(
         user=pl.col("user_id").replace_strict(
             sample.user_ids, np.arange(len(sample.user_ids)), return_dtype=pl.Int64
         ),

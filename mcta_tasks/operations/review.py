@@ -70,7 +70,7 @@ def _unseen_days(run: Run, peer: Version | None) -> list[date]:
 
 def _compare(db: Database, peer: Version, version: Version, user_ids: pl.Series) -> Figures:
     """Lists are compared for the listeners who are in both, and as far down as both go."""
-    old, new = (sample_lists(db, v, user_ids).filter(list="for_you") for v in (peer, version))
+    old, new = (sample_lists(db, v, user_ids, ["for_you"]) for v in (peer, version))
     places = ["user_id", "rank"]
     old, new = old.join(new, on=places, how="semi"), new.join(old, on=places, how="semi")
     enough = old["user_id"].n_unique() >= ENOUGH_LISTENERS

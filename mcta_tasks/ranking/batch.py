@@ -23,8 +23,8 @@ from mcta_tasks.ranking.catalogue import Catalogue
 from mcta_tasks.settings import Settings
 
 T = TypeVar("T")
-# So many pairs have candidates that fit in the processor's cache. A listener counts as a few more.
-BATCH_PAIRS, PAIRS_PER_LISTENER = 80_000, 50
+# Enough pairs to outweigh what each batch costs by itself. A listener counts as a few more.
+BATCH_PAIRS, PAIRS_PER_LISTENER = 240_000, 50
 SHORT_HISTORY, TRACKS_PER_EXTRA, MOST_EXTRA = 80, 8, 150
 
 

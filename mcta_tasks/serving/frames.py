@@ -14,7 +14,7 @@ from sqlalchemy import Connection, bindparam, text
 from mcta_tasks.errors import MctaError
 from mcta_tasks.serving.choosing import ANYONE, Audience
 from mcta_tasks.serving.database import Database, query
-from mcta_tasks.serving.items import FIELDS, FULL_SCORE, MAX_ITEMS
+from mcta_tasks.serving.items import FIELDS, FULL_SCORE, ITEM, MAX_ITEMS
 from mcta_tasks.serving.reading import Reader
 from mcta_tasks.serving.snapshot import LIVE, RECORDINGS, Recording, Snapshot
 from mcta_tasks.serving.versions import Version
@@ -24,10 +24,12 @@ LISTS = """SELECT u.user_id, l.list, l.items FROM mcta_listeners u CROSS JOIN mc
     WHERE u.version = :version AND u.user_id IN :users AND {theirs} ORDER BY u.user_id, l.id"""
 
 
-def sample_lists(db: Database, version: Version, user_ids: Iterable[str]) -> pl.DataFrame:
+def sample_lists(
+    db: Database, version: Version, user_ids: Iterable[str], names: Sequence[str] = (), top: int = MAX_ITEMS
+) -> pl.DataFrame:
     """user_id, list, rank and track_id, as the run made them: blocked tracks are not left out."""
     with db.reading() as connection:
-        items = pl.concat(_unpacked(db, connection, version.number, sorted(set(user_ids))))
+        items = pl.concat(_unpacked(db, connection, version.number, sorted(set(user_ids)), names, top))
         codes = items["track"].unique().to_numpy().astype("<u4")
         select = f"SELECT code, track_id FROM mcta_recordings WHERE {LIVE} AND code {db.dialect.AMONG}"
         batches = (codes[at : at + MAX_ITEMS].tobytes() for at in range(0, len(codes), MAX_ITEMS))
@@ -93,8 +95,8 @@ def _served_rows(
     reason, also = (pl.col(part).replace_strict(*phrases) for part in ("reason", "also"))
     tracks = tracks.filter(~pl.col("withheld"))
     users = query(connection, f"SELECT user_id FROM mcta_listeners WHERE version = {version} ORDER BY 1")
-    for items in _unpacked(db, connection, version, [user for (user,) in users]):
-        yield _ranked(items.filter(list=name) if name else items, tracks).select(
+    for items in _unpacked(db, connection, version, [user for (user,) in users], [name] if name else []):
+        yield _ranked(items, tracks).select(
             *("user_id", "list", "rank", "track_id", "title", "artist"),
             score=(pl.col("score") / FULL_SCORE).round(5),
             reason=reason + also,
@@ -130,12 +132,22 @@ def _coded(rows: Sequence[Sequence[Any]], key: str, **columns: Any) -> pl.DataFr
 
 
 def _unpacked(
-    db: Database, connection: Connection, version: int, user_ids: list[str]
+    db: Database,
+    connection: Connection,
+    version: int,
+    user_ids: list[str],
+    names: Sequence[str],
+    top: int = MAX_ITEMS,
 ) -> Iterator[pl.DataFrame]:
+    """The `top` items of the lists with these names, or with no name of all."""
     select = text(LISTS.format(theirs=db.dialect.THEIR_LISTS)).bindparams(bindparam("users", expanding=True))
     for start in range(0, len(user_ids) or 1, LISTENERS_AT_ONCE):
         users = user_ids[start : start + LISTENERS_AT_ONCE] or [""]
-        rows = connection.execute(select, {"version": version, "users": users}).all()
+        rows = [
+            (user, name, packed[: top * ITEM.size])
+            for user, name, packed in connection.execute(select, {"version": version, "users": users})
+            if name in names or not names
+        ]
         lists = _frame(rows, {"user_id": pl.String, "list": pl.String, "items": pl.Binary})
         items = np.frombuffer(b"".join(row[2] for row in rows), FIELDS)
         owner = np.repeat(np.arange(len(lists)), lists["items"].bin.size().to_numpy() // items.itemsize)

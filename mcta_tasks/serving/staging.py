@@ -1,7 +1,11 @@
 """Loads a run's contents as a new version, aside from the one that is served."""
 
 import json
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -16,6 +20,8 @@ from mcta_tasks.serving.ledgers import share, write_ledger
 from mcta_tasks.serving.rights import known_ids, write_rights
 from mcta_tasks.serving.takedowns import Forgotten
 from mcta_tasks.serving.versions import BY_VERSION, LISTS_PER_VERSION, SHARED, Version, first_version
+
+T = TypeVar("T")
 
 
 def stage(db: Database, contents: Contents, forgotten: Forgotten | None = None) -> Version:
@@ -80,33 +86,15 @@ class _Loader:
         return Ragged(starts, items).packed().alias(packed.name)
 
     def load_lists(self, forgotten: Forgotten | None) -> tuple[int, int]:
-        connection, insert = self.connection, self.db.dialect.insert
+        connection, first, made = self.connection, self.number * LISTS_PER_VERSION, Counter[str]()
         digests = {digest for (digest,) in query(connection, "SELECT digest FROM mcta_erasures")}
         if digests and not forgotten:
             raise MctaError("The database records erasures, so staging needs a way to recognise them.")
-        first, listeners, lists = self.number * LISTS_PER_VERSION, 0, 0
-        for frame, profiles in self.contents.chunks:
-            if digests and forgotten:
-                erased = forgotten(digests, frame["user_id"].unique().to_list())
-                frame = frame.filter(~pl.col("user_id").is_in(list(erased)))
-            _check(frame)
-            frame = frame.sort("user_id", "list").with_columns(id=pl.int_range(pl.len()) + first + lists)
-            spans = frame.group_by("user_id", maintain_order=True).agg(
-                first_list=pl.first("id"), last_list=pl.last("id")
-            )
-            tastes = frame.select(
-                "id", "key", "name", "size", pl.col("share", "age", "fade").cast(float)
-            ).drop_nulls("size")
-            profiles = spans.join(profiles, on="user_id", maintain_order="left")
-            songs = (self._songs(profiles[name]) for name in ("barred", "shunned", "heard"))
-            insert(connection, "mcta_lists", frame.select("id", "list", self.recoded(frame["items"])))
-            insert(connection, "mcta_mixes", tastes)
-            insert(connection, "mcta_profiles", profiles.select(pl.col("first_list").alias("id"), *songs))
-            arms = spans.join(
-                profiles.select("user_id", "^arm$"), on="user_id", how="left", maintain_order="left"
-            )
-            insert(connection, "mcta_listeners", arms.with_columns(version=self.number))
-            listeners, lists = listeners + len(spans), lists + len(frame)
+        for tables in _one_ahead(self._chunks(first, digests, forgotten)):
+            for table, rows in tables.items():
+                self.db.dialect.insert(connection, table, rows)
+                made[table] += len(rows)
+        listeners, lists = made["mcta_listeners"], made["mcta_lists"]
         counts = f"""SELECT (SELECT count(*) FROM mcta_listeners WHERE version = {self.number}),
             (SELECT count(*) FROM mcta_lists WHERE id >= {first})"""
         if (found := tuple(query(connection, counts)[0])) != (listeners, lists) or not lists:
@@ -116,33 +104,50 @@ class _Loader:
             )
         return listeners, lists
 
-    def load_catalogue(self) -> None:
-        contents, code, song = self.contents, _as_bytes(self.code), _as_bytes(self.song)
-        recordings, best = contents.recordings, contents.artist_tracks
+    def _chunks(
+        self, first: int, digests: set[str], forgotten: Forgotten | None
+    ) -> Iterator[dict[str, pl.DataFrame]]:
+        """Each chunk's rows for the tables of listeners and their lists. `first` is the first list's id."""
+        for frame, profiles in self.contents.chunks:
+            if digests and forgotten:
+                erased = forgotten(digests, frame["user_id"].unique().to_list())
+                frame = frame.filter(~pl.col("user_id").is_in(list(erased)))
+            _check(frame)
+            frame = frame.sort("user_id", "list").with_columns(id=pl.int_range(pl.len()) + first)
+            spans = frame.group_by("user_id", maintain_order=True).agg(
+                first_list=pl.first("id"), last_list=pl.last("id")
+            )
+            tastes = frame.select("id", "key", "name", "size", pl.col("share", "age", "fade").cast(float))
+            profiles = spans.join(profiles, on="user_id", maintain_order="left")
+            songs = (self._songs(profiles[name]) for name in ("barred", "shunned", "heard"))
+            arms = spans.join(
+                profiles.select("user_id", "^arm$"), on="user_id", how="left", maintain_order="left"
+            )
+            yield {
+                "mcta_lists": frame.select("id", "list", self.recoded(frame["items"])),
+                "mcta_mixes": tastes.drop_nulls("size"),
+                "mcta_profiles": profiles.select(pl.col("first_list").alias("id"), *songs),
+                "mcta_listeners": arms.with_columns(version=self.number),
+            }
+            first += len(frame)
+
+    def _shared(self, code: pl.Series, song: pl.Series) -> Iterator[pl.DataFrame]:
+        """The rows of each of the SHARED tables, with its key first."""
+        contents, recordings, best = self.contents, self.contents.recordings, self.contents.artist_tracks
         recordings = recordings.with_columns(
             code=code, song=song[recordings["track"]], work=song.gather(recordings["work"])
         )
-        tables = (
-            recordings.select(
-                "code",
-                "track_id",
-                "title",
-                "artist",
-                "song",
-                "work",
-                "performer",
-                "artist_id",
-                "album",
-                "isrc",
-            ),
-            *(
-                pl.DataFrame({"song": song[links["track"]], "items": self.recoded(links["items"])})
-                for links in (contents.similar_tracks, contents.next_tracks)
-            ),
-            contents.similar_artists.select("artist", "rank", "neighbour", "cosine"),
-            best.select("artist", "rank", code=code[best["recording"]]),
+        yield recordings.select(
+            "code", "track_id", "title", "artist", "song", "work", "performer", "artist_id", "album", "isrc"
         )
-        for table, rows in zip(SHARED, tables, strict=True):
+        for links in (contents.similar_tracks, contents.next_tracks):
+            yield pl.DataFrame({"song": song[links["track"]], "items": self.recoded(links["items"])})
+        yield contents.similar_artists.select("artist", "rank", "neighbour", "cosine")
+        yield best.select("artist", "rank", code=code[best["recording"]])
+
+    def load_catalogue(self) -> None:
+        contents, song = self.contents, _as_bytes(self.song)
+        for table, rows in zip(SHARED, _one_ahead(self._shared(_as_bytes(self.code), song)), strict=True):
             share(self.db, self.connection, table, rows.columns[0], rows, self.number)
         phrases = contents.phrases.with_columns(
             code=_as_bytes(contents.phrases["phrase"].to_numpy()),
@@ -157,6 +162,15 @@ class _Loader:
     def _songs(self, packed: pl.Series) -> pl.Series:
         starts, tracks = Ragged.unpacked(packed, np.dtype("<i4"))
         return Ragged(starts, self.song[tracks]).packed().alias(packed.name)
+
+
+def _one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The database takes rows on one core, so the next ones are prepared on another."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
 
 
 def _as_bytes(codes: Array) -> pl.Series:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, Ragged, best_first, grouped, owners_of, some_groups, starts_of
+from mcta_tasks.model.arrays import Array, Ragged, best_first, grouped, owners_of, some_groups
 from mcta_tasks.model.kernels import keep_best, kernel, rows_in, tight_kernel
 from mcta_tasks.model.scores import DAY, HOUR
 
@@ -30,7 +30,8 @@ class Neighbours(NamedTuple):
         return Neighbours(*some_groups(self, rows))
 
     def where(self, kept: Array) -> "Neighbours":
-        return Neighbours(starts_of(kept)[self.starts], self.track[kept], self.weight[kept])
+        starts = self.starts - np.searchsorted(np.flatnonzero(~kept), self.starts)
+        return Neighbours(starts, self.track[kept], self.weight[kept])
 
 
 def renumbered(links: Neighbours, number: Array, tracks: int) -> Neighbours:

@@ -8,7 +8,7 @@ import polars as pl
 
 from mcta_tasks import tables
 from mcta_tasks.engine.run import Run
-from mcta_tasks.model.arrays import Array, Ragged, column, owners_of, starts_of
+from mcta_tasks.model.arrays import Array, Ragged, column, starts_of
 from mcta_tasks.model.together import Neighbours
 from mcta_tasks.ranking.catalogue import Catalogue, artists_of
 from mcta_tasks.ranking.placing import pick
@@ -39,6 +39,8 @@ def contents_of(run: Run, key: str, report: dict[str, Any]) -> Contents:
     recordings = run.read(tables.RECORDINGS)
     recordings = recordings.hstack(chart.with_row_index().select("performer", work=work)[recordings["track"]])
     similar = run.read(tables.SIMILAR_ARTISTS).filter(pl.col("cosine") > 0)
+    phrases = run.read(tables.PHRASES)["phrase"]
+    phrases.append(pl.Series([NOTHING, popular, popular + 1], dtype=phrases.dtype))
     return Contents(
         as_of=run.as_of,
         run=key,
@@ -46,9 +48,7 @@ def contents_of(run: Run, key: str, report: dict[str, Any]) -> Contents:
         report=report,
         chunks=((run.read(tables.LISTS, n), run.read(tables.PROFILES, n)) for n in range(run.chunks)),
         recordings=recordings.with_columns(pl.col("available") | (not settings.lists.drop_unavailable)),
-        phrases=phrase_texts(
-            np.union1d(run.read(tables.PHRASES)["phrase"], [NOTHING, popular, popular + 1]), chart
-        ),
+        phrases=phrase_texts(phrases.unique().sort().to_numpy(), chart),
         trending=items.pack(
             usual[trending], popular + catalogue.dormant[trending], NOTHING, shares
         ).tobytes(),
@@ -87,7 +87,8 @@ def _similar_tracks(run: Run, allowed: Array, usual: Array) -> pl.DataFrame:
     """Weights are shares of the nearest's, which stay the same while neither track is played."""
     links = neighbours_in(run.read(tables.LINKS, columns=["neighbours", "weights"]))
     links = links.where(allowed[links.track])
-    nearest = links.weight[links.starts[owners_of(links.starts)]]
+    sizes = np.diff(links.starts)
+    nearest = links.weight[links.starts[:-1][sizes > 0]].repeat(sizes[sizes > 0])
     return _packed(links._replace(weight=(links.weight / nearest).round(2)), usual)
 
 

@@ -92,7 +92,9 @@ def run_server(settings: Settings, workers: int = 1) -> None:
 
 def _lasting_app(settings: Settings) -> FastAPI:
     app = create_app(settings)
-    gc.freeze()  # or each full collection walks all that was imported
+    # A full collection stops every request, while it walks all that was imported and learnt of the tracks.
+    gc.freeze()
+    gc.set_threshold(100_000)
     return app
 
 

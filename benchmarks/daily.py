@@ -1,13 +1,14 @@
 """Daily runs against the ALS script, side by side, on logs of several shapes.
 
-python benchmarks/daily.py [paper] [catalogue] [years] [--real ../shared/data/lastfm-1k] [--rounds 3]
+PYTHONPATH=. python benchmarks/daily.py [paper] [catalogue] [years] [--real DATA] [--rounds 3]
 """
 
 import argparse
 import os
 import shutil
+import sys
 from collections import defaultdict
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from statistics import mean, median
 from tempfile import TemporaryDirectory
@@ -16,39 +17,59 @@ import polars as pl
 from large_log import write_log
 from measure import Cost, mcta_run, measure
 
+from tests.dags.running import path_of, running_airflow
+
 SHAPES = {
     "paper": {"days": 375},
     "catalogue": {"days": 375, "listeners": 10_000, "tracks": 500_000},
     "years": {"days": 375 + 2 * 365},
 }
-SCRIPT = "The ALS script"
+SCRIPT, PEER = "The ALS script", Path(__file__).with_name("peer.py")
 
 
 def one_round(folder, scratch, with_paper):
-    """A run from nothing, a week, and one more day after an erasure, as the last nine days' files arrive."""
+    """From nothing, a week, a day under Airflow and one after an erasure, as the last days' files arrive."""
     logs, files = scratch / "logs", sorted((folder / "logs").iterdir())
-    first = date.fromisoformat(files[-1].stem) - timedelta(7)
+    first = date.fromisoformat(files[-1].stem) - timedelta(8)
     logs.mkdir()
 
-    def run(later, *options, home="home"):
+    def day(later):
         as_of = first + timedelta(later)
         for file in files:
             if file.stem < str(as_of) and not (logs / file.name).exists():
                 shutil.copy(file, logs)
         os.sync()
-        return mcta_run(folder, scratch / home, as_of, *options, logs=logs)
+        return as_of
+
+    def run(later, *options, home=".mcta"):
+        return mcta_run(folder, scratch / home, day(later), *options, logs=logs)
 
     yield "From nothing", run(0)
     yield "The same run again", run(0)
-    yield SCRIPT, measure(Path(__file__).with_name("peer.py"), logs)
+    yield SCRIPT, measure(PEER, logs)
     if with_paper:
         yield "The paper preset, from nothing", run(0, "--preset", "paper", home="paper")
     seconds, gigabytes = zip(*(run(later) for later in range(1, 8)), strict=True)
+    yield SCRIPT, measure(PEER, logs)  # on both sides of the week, since a machine's pace drifts
     yield "A usual day", Cost(median(seconds), median(gigabytes))
     yield "Day after day, with Monday's training", Cost(mean(seconds), max(gigabytes))
+    yield "A day under Airflow's scheduler", scheduled(scratch, day(8), logs, folder / "tracks.csv")
     listener = pl.read_parquet(files[-2])["user_id"][0]
-    yield "`mcta forget`", measure("-m", "mcta_tasks", "forget", listener, f"--set=home={scratch / 'home'}")
-    yield "The day after that", run(8)
+    yield "`mcta forget`", measure("-m", "mcta_tasks", "forget", listener, f"--set=home={scratch / '.mcta'}")
+    yield "The day after that", run(9)
+
+
+def scheduled(folder, as_of, logs, tracks):
+    """From the run's start to its end. Its memory is not measured."""
+    with running_airflow(
+        [sys.executable, "-m", "mcta_tasks", "airflow"], folder / ".mcta", cwd=folder
+    ) as airflow:
+        run = airflow.trigger(as_of=str(as_of), logs=str(logs), tracks=str(tracks))
+        assert airflow.wait(run) == "success"
+        start, end = (
+            datetime.fromisoformat(airflow.ask(path_of(run))[f"{at}_date"]) for at in ("start", "end")
+        )
+    return Cost((end - start).total_seconds(), float("nan"))
 
 
 def in_daily_files(data, folder):

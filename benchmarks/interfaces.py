@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from datetime import datetime, timedelta
+from datetime import timedelta
 from itertools import chain
 from pathlib import Path
 from statistics import median
@@ -19,9 +19,9 @@ import polars as pl
 from large_log import FIRST_DAY, write_log
 from measure import mcta_run, measure
 
+from mcta_tasks import Recommender
 from mcta_tasks.shipped_files import SHIPPED
 from mcta_tasks.store import open_place
-from tests.dags.running import path_of, running_airflow
 from tests.servers import S3, Postgres, free_port, wait_until
 
 AS_OF = FIRST_DAY + timedelta(366)
@@ -58,24 +58,13 @@ def runs(folder, postgres, s3):
             )
 
 
-def dag(folder):
-    """From the run's start to its end, under the scheduler."""
-    (folder / "dag").mkdir()
-    places = {"logs": str(folder / "logs"), "tracks": str(folder / "tracks.csv")}
-    with running_airflow([*MCTA, "airflow"], folder / "dag/.mcta", cwd=folder / "dag") as airflow:
-        for when, day in ("from nothing", AS_OF), ("the next day", NEXT_DAY):
-            run = airflow.trigger(as_of=str(day), **places)
-            assert airflow.wait(run) == "success"
-            start, end = (
-                datetime.fromisoformat(airflow.ask(path_of(run))[f"{at}_date"]) for at in ("start", "end")
-            )
-            yield f"The DAG, {when}", (end - start).total_seconds()
+def dag_files(folder):
     airflow_home = os.environ | {"AIRFLOW_HOME": str(folder / "parsing"), "PYTHONPATH": str(SHIPPED / "dags")}
     output = subprocess.check_output([sys.executable, "-c", PARSE_DAGS], env=airflow_home, cwd=folder)
     yield "Parsing both DAG files, once Airflow is imported", float(output.split()[-1])
 
 
-def pages(home, user):
+def pages(home, user, track):
     port = free_port()
     with subprocess.Popen([*MCTA, "serve", f"--port={port}", home], stdout=subprocess.DEVNULL) as server:
         client = httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False)
@@ -84,6 +73,8 @@ def pages(home, user):
             "Runs": "/",
             "Listener": f"/listener?user={user}",
             "Artist": "/artist?name=artist 7",
+            "Track": "/track?find=track 7",
+            "Radio": f"/radio?tracks={track}",
         }.items():
             started = time.perf_counter()
             client.get(path).raise_for_status()
@@ -94,10 +85,11 @@ def pages(home, user):
 def commands(folder):
     home, logs = f"--set=home={folder / 'home'}", (folder / "logs", "--tracks", folder / "tracks.csv")
     user, track = pl.read_parquet(folder / "logs" / f"{FIRST_DAY}.parquet").row(0)[:2]
-    yield from pages(home, user)
+    yield from pages(home, user, track)
     yield "`mcta --help`", median(measure(*MCTA[1:], "--help").seconds for _ in range(3))
     quick = (
         ["recommend", user],
+        ["radio", track, "--user", user],
         ["similar", "Artist 7"],
         ["explain", user, track],
         ["versions"],
@@ -122,6 +114,18 @@ def commands(folder):
         yield f"`mcta {words[0]}`", measure(*MCTA[1:], *words, home, stderr=subprocess.DEVNULL).seconds
 
 
+def calls(folder):
+    """In a process that has imported mcta, on the events as one frame."""
+    events, started = pl.read_parquet(folder / "logs"), time.perf_counter()
+    model, (user, track) = Recommender.fit(events, tracks=folder / "tracks.csv"), events.row(-1)[:2]
+    yield "`Recommender.fit`", time.perf_counter() - started
+    given = {"recommend": [user], "radio": [user, [track]], "similar": ["Artist 7"], "explain": [user, track]}
+    for name, arguments in given.items():
+        started = time.perf_counter()
+        getattr(model, name)(*arguments)
+        yield f"`Recommender.{name}`, the first time", time.perf_counter() - started
+
+
 os.environ.update(
     AWS_ACCESS_KEY_ID="benchmark", AWS_SECRET_ACCESS_KEY="benchmark", AWS_DEFAULT_REGION="us-east-1"
 )
@@ -132,7 +136,7 @@ for size in SIZES.values():
         with S3.running() as s3:
             os.environ["AWS_ENDPOINT_URL"] = s3.endpoint
             timings = [*runs(folder, postgres, s3)]
-        for what, seconds in chain(timings, dag(folder), commands(folder)):
+        for what, seconds in chain(timings, dag_files(folder), commands(folder), calls(folder)):
             print(f"{what}: {seconds:.2f}", file=sys.stderr)
             table[what].append(f"{seconds:.2f}" if seconds < 2 else f"{seconds:.1f}")
 print("| Seconds |", *(f"{name} |" for name in SIZES), "\n|---|---|---|")

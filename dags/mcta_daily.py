@@ -148,8 +148,11 @@ def make_chunks(run: str, step: str, numbers: list[int]) -> None:
 
 # The days of a backfill take turns at a step, and so share the weekly models instead of each making them.
 @task(max_active_tis_per_dag=1)
-def finish(run: str, step: str) -> None:
-    act("finish", run_id=run, step=step)
+def finish(run: str, step: str, passed: list[str]) -> None:
+    if step in passed:
+        print("This week's output is in the store, and passed its gate as the run started.")
+    else:
+        act("finish", run_id=run, step=step)
 
 
 @task(multiple_outputs=False)
@@ -206,7 +209,9 @@ with DAG(
     started: Any = wait_for_logs() >> start()
     finished: dict[str, Any] = {}
     for name, about, needs, chunked in steps():
-        first = finished[name] = finish.override(task_id=name, doc_md=about)(started["id"], name)
+        first = finished[name] = finish.override(task_id=name, doc_md=about)(
+            started["id"], name, started["passed"]
+        )
         if chunked and SETTINGS.engine.kind != "spark":  # Spark spreads the chunks itself
             mapped = make_chunks.override(task_id=f"{name}_chunks").partial(run=started["id"], step=name)
             first = mapped.expand(numbers=started)

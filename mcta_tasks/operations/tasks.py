@@ -58,7 +58,8 @@ def start(settings: Settings, as_of: date | None, today: date, waivers: Mapping[
     refuse_future(as_of or today, today)
     with recording_failure(settings, as_of):
         run = publishing.begin(settings, as_of, today, waivers)
-    return {"id": run.id, "as_of": run.as_of.isoformat(), "chunks": run.chunks}
+    passed = [name for name, step in STEPS.items() if step.weekly and _has_passed(run, name)]
+    return {"id": run.id, "as_of": run.as_of.isoformat(), "chunks": run.chunks, "passed": passed}
 
 
 def part(settings: Settings, run_id: str, step: str, numbers: Sequence[int]) -> dict[str, Any]:
@@ -93,6 +94,13 @@ def failed(settings: Settings, as_of: date | None, message: str) -> dict[str, An
     """For what no action can record by itself: a wait that timed out, or a process that was killed."""
     record_failure(Database(settings.database_url), as_of, message, NO_REPORT)
     return {}
+
+
+def _has_passed(run: Run, step: str) -> bool:
+    """If not, the step's own task makes it, or says what is wrong."""
+    with suppress(MctaError):
+        return all(job.manifest() and check(job) for job in run.jobs(step))
+    return False
 
 
 def _without_idle_workers(run: Run, *steps: str) -> Run:

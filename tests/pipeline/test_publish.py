@@ -12,6 +12,7 @@ from mcta_tasks.operations import tasks
 from mcta_tasks.operations.explain import current_run
 from mcta_tasks.operations.publish import run_day
 from mcta_tasks.serving.versions import list_versions, promote, rollback
+from mcta_tasks.shipped_files import SHIPPED
 from mcta_tasks.steps import STEPS
 from tests.pipeline.service import (
     AS_OF,
@@ -93,6 +94,18 @@ def test_tasks_publish_the_same_lists_and_freeze_neither_later_files_nor_secrets
         assert "warnings" in act("finish", private, run_id=started["id"], step=name)
     assert [act("publish", private, run_id=started["id"])["moved"] for _ in range(2)] == [True, False]
     assert served(service()) == undisturbed()
+
+
+def test_start_names_the_weekly_steps_that_are_made_and_pass():
+    weekly = [name for name, step in STEPS.items() if step.weekly]
+    assert act("start", logs=demo(), as_of=AS_OF)["passed"] == []
+    run_day(service(), AS_OF, TODAY)
+    assert act("start", logs=demo(), as_of=AS_OF)["passed"] == weekly
+    suite = (SHIPPED / "expectations/vectors.json").read_text()
+    Path("suites").mkdir()
+    Path("suites/vectors.json").write_text(suite.replace('"max_value": 0', '"min_value": 1, "max_value": 1'))
+    started = act("start", {"gates.suites": "suites"}, demo(), as_of=AS_OF)
+    assert started["passed"] == [name for name in weekly if name != "embed"]
 
 
 def test_logs_have_arrived_when_the_day_has_more_than_strays():

@@ -69,6 +69,11 @@ def stop_workers(aside_too: bool = False) -> None:
         spark.cancel()
 
 
+def dismiss_workers() -> None:
+    """They keep the memory that they have used, so let them go once they have finished."""
+    _stop(STEPS, kill=False)
+
+
 def start_workers(settings: Settings) -> None:
     """Have all the workers do their imports at once, and not each when its first work is waiting."""
     if settings.engine.kind == "processes":
@@ -132,10 +137,10 @@ def _get_ready() -> None:
     fingerprints(pl.Series([""]))
 
 
-def _stop(purpose: str) -> None:
+def _stop(purpose: str, kill: bool = True) -> None:
     with _starting:
         if purpose in _pools:
-            _pools.pop(purpose)[0].shutdown(kill_workers=True)
+            _pools.pop(purpose)[0].shutdown(kill_workers=kill)
 
 
 def _follow(parent: int, niceness: int) -> None:

@@ -12,9 +12,10 @@ from mcta_tasks.engine.calendar import refuse_future
 from mcta_tasks.engine.erasures import forgotten
 from mcta_tasks.engine.repair import repairing
 from mcta_tasks.engine.reservations import release, reserve
-from mcta_tasks.engine.run import Run
+from mcta_tasks.engine.run import FEWEST_CHUNKS, Run
 from mcta_tasks.engine.saved_runs import save
 from mcta_tasks.engine.start import start_run
+from mcta_tasks.engine.workers import dismiss_workers
 from mcta_tasks.errors import GateFailed, Held, MctaError
 from mcta_tasks.gates.judge import build, failures_in
 from mcta_tasks.gates.last_day import FEWEST_LISTENERS
@@ -90,6 +91,8 @@ def publish(run: Run) -> Published:
     )
     key = key_of([job.key for job in run.jobs(*STEPS)], settings.artists.tracks, run.erasures)
     build_or_settle(run, *STEPS)
+    if run.chunks > FEWEST_CHUNKS:  # a small log's workers hold little, and a backfill needs them again
+        dismiss_workers()
     report: dict[str, Any] = (
         report_of(run)
         | describe_tracks(run)
@@ -105,7 +108,7 @@ def publish(run: Run) -> Published:
     report["gates"] += settle_rights(db, run, report)
     undone = [v for v in list_versions(db) if v.state == "rolled_back" and v.as_of == run.as_of]
     version = next((v for v in undone if v.report.get("inputs", inputs) == inputs), None)
-    with ThreadPoolExecutor(1) as aside:  # the workers are idle while the lists are loaded
+    with ThreadPoolExecutor(1) as aside:  # a core is idle while the lists are loaded
         reading = aside.submit(next_reading, db, run)
         version = version or find_version(db, key) or stage(db, contents_of(run, key, report), forgotten)
     outcome, warnings = _judge_and_serve(db, run, version, report)

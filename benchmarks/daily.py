@@ -1,6 +1,6 @@
 """Daily runs against the ALS script, side by side, on logs of several shapes.
 
-PYTHONPATH=. python benchmarks/daily.py [paper] [catalogue] [years] [--real DATA] [--rounds 3]
+PYTHONPATH=. python benchmarks/daily.py [paper] [catalogue] [--real DATA] [--rounds 3]
 """
 
 import argparse
@@ -22,7 +22,6 @@ from tests.dags.running import path_of, running_airflow
 SHAPES = {
     "paper": {"days": 375},
     "catalogue": {"days": 375, "listeners": 10_000, "tracks": 500_000},
-    "years": {"days": 375 + 2 * 365},
 }
 SCRIPT, PEER = "The ALS script", Path(__file__).with_name("peer.py")
 

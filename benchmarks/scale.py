@@ -1,4 +1,4 @@
-"""From nothing, on made-up logs that are large in one way each.
+"""From nothing and on the next day, on made-up logs that are large in one way each.
 
 python benchmarks/scale.py PRESET [NAME ...]
 """
@@ -13,9 +13,9 @@ import polars as pl
 from large_log import FIRST_DAY, write_log
 from measure import mcta_run
 
-AS_OF = FIRST_DAY + timedelta(366)
 SHAPES = {
     "paper": {},
+    "years": {"days": 3 * 365},
     "tenfold": {"listeners": 1_000_000, "events_a_year": 200_000_000},
     "catalogue": {"tracks": 500_000},
     "account": {"tracks": 100_000},
@@ -32,12 +32,14 @@ def add_giant_account(folder):
 
 
 preset, *names = sys.argv[1:]
-print("| Log | Seconds | Peak GB |\n|---|---|---|")
+print("| Log | Seconds from nothing | The next day | Peak GB |\n|---|---|---|---|")
 for name in names or SHAPES:
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        write_log(folder, days=366, **SHAPES[name])
+        write_log(folder, **(shape := {"days": 367} | SHAPES[name]))
         if name == "account":
             add_giant_account(folder)
-        cost = mcta_run(folder, folder / "home", AS_OF, "--preset", preset)
-        print(f"| {name} | {cost.seconds:.0f} | {cost.gigabytes:.1f} |", flush=True)
+        days = (FIRST_DAY + timedelta(shape["days"] - ago) for ago in (1, 0))
+        first, later = (mcta_run(folder, folder / "home", day, "--preset", preset) for day in days)
+        peak = max(first.gigabytes, later.gigabytes)
+        print(f"| {name} | {first.seconds:.0f} | {later.seconds:.0f} | {peak:.1f} |", flush=True)

@@ -9,7 +9,7 @@ demo: $(TOOLS)
 	@$(UV) run --frozen mcta demo
 
 test: $(TOOLS)
-	$(UV) run --frozen pytest
+	$(UV) run --frozen pytest -n 2 --dist loadfile
 
 # Also the tests that need PostgreSQL, PgBouncer, MinIO, Chromium and Java on PATH. `.ci/run` installs those.
 # The kernels' tests then run again with every index checked.

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from mcta_tasks.logs.duplicates import near_copies
-from mcta_tasks.model.arrays import Array, Ragged, grouped, owners_of, starts_of
+from mcta_tasks.model.arrays import Array, Ragged, grouped, owners_of, starts_of, starts_where
 from mcta_tasks.model.sampling import fingerprints, listener_hashes, mix
 from mcta_tasks.tables import EVENT, LOG, TIME
 
@@ -93,7 +93,7 @@ def unpack_log(
     kept &= near_copies(owners_of(starts), *columns) == copies
     if kept.all():
         return listeners, Ragged(starts, records)
-    sizes = np.diff(starts_of(kept)[starts])
+    sizes = np.diff(starts_where(starts, kept))
     return listeners.filter(sizes > 0), Ragged(starts_of(sizes[sizes > 0]), _rows(records, kept))
 
 

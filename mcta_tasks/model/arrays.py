@@ -7,7 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from mcta_tasks.model.kernels import Array, kernel
+from mcta_tasks.model.kernels import Array, kernel, rows_in
+
+SMALL_GROUP = 768
 
 
 class Ragged(NamedTuple):
@@ -51,6 +53,18 @@ class Ragged(NamedTuple):
 def starts_of(sizes: ArrayLike) -> Array:
     starts = np.concatenate([[0], np.asarray(sizes)], dtype=np.int64, casting="unsafe")
     return np.cumsum(starts, out=starts)
+
+
+@kernel
+def starts_where(starts: Array, kept: Array) -> Array:
+    """Of the groups, once only the rows that are `kept` are left."""
+    found = np.zeros(len(starts), np.int64)
+    for group in range(len(starts) - 1):
+        count = found[group]
+        for row in rows_in(starts, group):
+            count += kept[row]
+        found[group + 1] = count
+    return found
 
 
 def owners_of(starts: Array) -> Array:
@@ -112,9 +126,17 @@ def some_groups(table: Sequence[Array], groups: Array | slice) -> list[Array]:
 
 def _rows_in(starts: Array, groups: Array) -> Ragged:
     firsts = starts[:-1][groups]
-    sizes = starts[1:][groups] - firsts
-    chosen = starts_of(sizes)
-    return Ragged(chosen, np.repeat(firsts - chosen[:-1], sizes) + np.arange(chosen[-1]))
+    chosen = starts_of(starts[1:][groups] - firsts)
+    return Ragged(chosen, _counted_from(firsts.astype(np.int64), chosen))
+
+
+@kernel
+def _counted_from(firsts: Array, starts: Array) -> Array:
+    rows = np.empty(starts[-1], np.int64)
+    for group in range(len(firsts)):
+        for row in rows_in(starts, group):
+            rows[row] = firsts[group] - starts[group] + np.int64(row)
+    return rows
 
 
 def unit(vectors: Array) -> Array:
@@ -143,16 +165,31 @@ def _deal(keys: Array, free: Array) -> Array:
 
 
 def best_first(starts: Array, worth: Array) -> Array:
-    """Row numbers, each group's by falling worth and then in their order. One plain sort is the fastest."""
-    owners = owners_of(starts).astype(np.uint64)
-    place_bits = np.uint64(int(np.diff(starts).max(initial=1)).bit_length())
-    if len(starts).bit_length() + int(place_bits) > 32:
-        return np.lexsort((-worth.astype(np.float32), owners))
-    firsts = np.repeat(starts[:-1], np.diff(starts))
-    bits = (worth.astype(np.float32) + np.float32(0)).view(np.int32)  # adding 0 turns -0 into 0
-    falling = (bits ^ (~(bits >> 31) & 0x7FFFFFFF)).view(np.uint32)
-    keys = (owners << np.uint64(32) | falling) << place_bits | (np.arange(len(worth)) - firsts).view(
-        np.uint64
-    )
-    keys.sort()
-    return firsts + (keys & ((np.uint64(1) << place_bits) - np.uint64(1))).view(np.int64)
+    """Row numbers, each group's by falling worth and then in their order."""
+    worth = np.ascontiguousarray(worth, np.float32)
+    order = _small_groups_in_order(starts, worth)
+    large, rows = _rows_in(starts, np.flatnonzero(np.diff(starts) > SMALL_GROUP))
+    order[rows] = rows[np.lexsort((-worth[rows], owners_of(large)))]
+    return order
+
+
+@kernel
+def _small_groups_in_order(starts: Array, worth: Array) -> Array:
+    """A row's place is the number of worthier ones. Counting vectorises, and so beats sorting by far."""
+    order, own = np.full(len(worth), -1, np.int64), np.zeros(SMALL_GROUP, np.float32)
+    place = np.empty(SMALL_GROUP, np.int32)
+    for group in range(len(starts) - 1):
+        first, size = starts[group], starts[group + 1] - starts[group]
+        if size > SMALL_GROUP:
+            continue
+        for i in range(size):
+            own[i], place[i] = worth[first + i], 0
+        for rival in own[:size]:
+            for i in range((size + 31) // 32 * 32):  # whole vectors
+                place[i] += np.int32(rival > own[i])
+        for i in range(size):
+            at = first + place[i]
+            while order[at] >= 0:  # an equal one came before
+                at += 1
+            order[at] = first + i
+    return order

@@ -9,6 +9,7 @@ from typing import Any
 
 from numba import config, njit
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 from mcta_tasks.code_stamp import code_stamp
 
@@ -55,3 +56,8 @@ class _Files(caching.CompileResultCacheImpl):
 
 class _Cache(caching.FunctionCache):
     _impl_class = _Files
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba would first import all that compiling needs, which takes each process a third of a second."""
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)  # type: ignore[attr-defined]

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from mcta_tasks.model.arrays import Array, Ragged, has_vector, owners_of, starts_of, unit
+from mcta_tasks.model.arrays import Array, Ragged, has_vector, owners_of, starts_where, unit
 from mcta_tasks.model.factors import sums
 from mcta_tasks.model.sampling import stir
 from mcta_tasks.model.scores import HOUR
@@ -50,7 +50,7 @@ def learn_vectors(sessions: Ragged, plays: Array, settings: Embedding) -> tuple[
     """The tracks that get a vector, and their vectors. Unless the passes are set, train until they spread."""
     min_count = settings.min_count if plays.sum() > SMALL_LOG else min(2, settings.min_count)
     wanted = plays[sessions.values] >= min_count
-    sessions = Ragged(starts_of(wanted)[sessions.starts], sessions.values[wanted])
+    sessions = Ragged(starts_where(sessions.starts, wanted), sessions.values[wanted])
     usable = np.flatnonzero(np.diff(sessions.starts) > 1)
     sessions = sessions.select(np.random.default_rng(settings.seed).permutation(usable))
     tracks, words = np.unique(sessions.values, return_inverse=True)

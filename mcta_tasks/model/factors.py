@@ -103,10 +103,11 @@ def nearest(rows: Ragged, left: Array, group: Array, right: Array, j: Array) -> 
     -1; and that product."""
     place, product = np.full(len(j), -1, np.int32), np.zeros(len(j), np.float32)
     for n in range(len(j)):
+        best, highest = np.int64(-1), np.float32(0)
         for i in rows_in(rows.starts, group[n]):
             found = dot(left, np.uint32(rows.values[i]), right, np.uint32(j[n]))
-            if found > product[n]:
-                place[n], product[n] = i, found
+            best, highest = np.int64(i) if found > highest else best, max(found, highest)
+        place[n], product[n] = best, highest
     return place, product
 
 
@@ -118,7 +119,7 @@ def highest_products(left: Array, across: Array, items: Array, own: Ragged, most
     """
     starts, found = np.zeros(len(left) + 1, np.int64), np.empty(len(left) * most, np.int32)
     place, pool = np.full(size, len(items), np.int32), np.empty(len(items) + 1, np.int32)
-    product = np.empty(len(items) + 1, np.float32)
+    product, keys = np.empty(len(items) + 1, np.float32), np.empty_like(pool)
     place[items] = np.arange(len(items))
     for group in range(len(left)):
         product[:] = 0
@@ -129,15 +130,11 @@ def highest_products(left: Array, across: Array, items: Array, own: Ragged, most
                 product[i] += a * first[i] + b * second[i] + c * third[i] + e * fourth[i]
         for i in rows_in(own.starts, group):
             product[place[own.values[i]]] = 0
-        # The items come likeliest first, so the best of the first few set a bar that few others pass.
-        count = min(3 * most, len(items))
-        pool[:count] = np.arange(count)
-        bar = max(0, product[pool[: keep_best(pool, count, product, most)]].min()) if count > most else 0
         count = 0
         for i in range(len(items)):
-            pool[count] = i
-            count += (product[i] >= bar) & (product[i] > 0)
-        kept = keep_best(pool, count, product, most)
+            pool[np.uint64(count)] = i
+            count += product[i] > 0
+        kept = keep_best(pool, count, product, most, keys)
         for i in range(kept):
             found[starts[group] + i] = items[pool[i]]
         starts[group + 1] = starts[group] + kept

@@ -25,7 +25,7 @@ def followers_of(starts: Array, track: Array, age: Array, tracks: int) -> Neighb
     found = Neighbours(np.zeros(tracks + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32))
     recency = np.exp2(age * np.float32(-1 / HALF_LIFE), dtype=np.float32)
     user, tally = owners_of(starts), np.full(tracks, np.array((0, 0, 0, -1), TALLY))
-    scratch = *(tally[name] for name in TALLY.names or ()), np.empty(tracks, np.int32)
+    scratch = *(tally[name] for name in TALLY.names or ()), *np.empty((2, tracks), np.int32)
     _count(user, track, opens, recency, grouped(track, tracks), found, *scratch)
     order = best_first(found.starts, found.weight[: found.starts[-1]])
     return Neighbours(found.starts, found.track[order], found.weight[order])
@@ -44,6 +44,7 @@ def _count(
     own_most: Array,
     counted_for: Array,
     touched: Array,
+    keys: Array,
 ) -> None:
     """A listener gives the geometric mean of their strongest sighting and of the sum of them all."""
     end = 0
@@ -73,7 +74,7 @@ def _count(
         for j in touched[:count]:
             total[j] += np.sqrt(own_sum[j] * own_most[j])
             whole += total[j]
-        for j in touched[: keep_best(touched, count, total, FOLLOWERS)]:
+        for j in touched[: keep_best(touched, count, total, FOLLOWERS, keys)]:
             found.track[end], found.weight[end] = j, total[j] / whole
             end += 1
         for j in touched[:count]:

@@ -35,13 +35,13 @@ def history_of(pairs: Pairs, events: Events) -> Array:
 
 @tight_kernel
 def _add_up(pair_starts: Array, events: Events, faded: Array, history: Array) -> None:
-    for row in range(len(history)):
-        history[row, FIRST_AGE] = history[row, LAST_AGE] = history[row, PRIOR_AGE] = NEVER
     for user in range(len(pair_starts) - 1):
         first = pair_starts[user]
+        for own in rows_in(pair_starts, user):
+            history[own, FIRST_AGE] = history[own, LAST_AGE] = history[own, PRIOR_AGE] = NEVER
         for i in rows_in(events.starts, user):
-            row, age, kind = first + events.pair[i], events.age[i], events.event[i]
-            hour, days = (age - 1) // HOUR, np.float32((age - 0.5) / DAY)
+            row, age, kind = np.uint64(first + events.pair[i]), events.age[i], events.event[i]
+            hour, days = np.uint32(age - 1) // np.uint32(HOUR), np.float32((age - 0.5) / DAY)
             if kind == SKIP:
                 history[row, SKIPS_90] += faded[hour, 3]
             elif kind == PLAY or kind == LIKE or kind == DOWNLOAD:  # noqa: SIM109 (`in` compiles slowly)

@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 from mcta_tasks.model.compiling import compiler
 
 Array = NDArray[Any]
+HIGHEST = 2**31 - 1
 kernel = compiler()
 # For loops that allocate nothing: without reference counting they compile and run much faster.
 tight_kernel = compiler(_nrt=False)
+inline_kernel = compiler(_nrt=False, inline="always")
 
 
-@compiler(fastmath=True, _nrt=False)
+@compiler(fastmath=True, _nrt=False, forceinline=True)
 def dot(left: Array, i: int, right: Array, j: int) -> Any:
     total = np.float32(0)
     for d in range(left.shape[1]):
@@ -25,7 +27,7 @@ def dot(left: Array, i: int, right: Array, j: int) -> Any:
     return total
 
 
-@compiler(_nrt=False, inline="always")
+@inline_kernel
 def rows_in(starts: Array, group: int) -> range:
     """Unsigned, so that indexing by them need not allow for a negative index."""
     return range(np.uint64(starts[group]), np.uint64(starts[group + 1]))
@@ -83,21 +85,45 @@ def with_room(values: Array, needed: int) -> Array:
 
 
 @tight_kernel
-def keep_best(items: Array, count: int, worth: Array, most: int) -> int:
-    """Move the `most` worthiest of `items[:count]` to the front, in no order, and say how many there are."""
-    low, high = 0, count
-    while low < most < high:
-        middle = (low + high) // 2
-        pivot, items[middle] = items[middle], items[high - 1]
-        bar, cut = worth[pivot], np.uint64(low)
-        for i in range(np.uint64(low), np.uint64(high - 1)):  # no branches: half would be mispredicted
-            item = items[i]
-            items[i] = items[cut]
-            items[cut] = item
-            value = worth[np.uint32(item)]
-            cut += np.uint64((value > bar) | ((value == bar) & (item < pivot)))
-        items[high - 1] = items[cut]
-        items[cut] = pivot
-        place: Any = np.int64(cut)
-        low, high = (place + 1, high) if place < most else (low, place)
-    return min(count, most)
+def keep_best(items: Array, count: int, worth: Array, most: int, keys: Array) -> int:
+    """Move the `most` worthiest of `items[:count]` to the front, and say how many there are.
+
+    Ties go to the lower item. `keys` is room for `count` 32-bit integers.
+    """
+    if count <= most or not most:
+        return min(count, most)
+    for i in range(count):
+        bits = np.float32(worth[np.uint32(items[i])] + np.float32(0)).view(np.int32)  # -0 becomes 0
+        keys[i] = bits ^ (bits >> 31 & HIGHEST)  # in the order of the floats
+    bar, reaching = _bar(keys, count, most)
+    if reaching > most:
+        for i in range(count):
+            keys[i] = HIGHEST if keys[i] > bar else -items[i] if keys[i] == bar else -HIGHEST
+        bar, _ = _bar(keys, count, most)
+    kept = np.uint64(0)
+    for i in range(count):  # no branches: many would be mispredicted
+        items[i], items[kept] = items[kept], items[i]
+        kept += np.uint64(keys[i] >= bar)
+    return most
+
+
+@tight_kernel
+def _bar(keys: Array, count: int, most: int) -> tuple[int, int]:
+    """One that `most` keys reach, or as few more as ties allow; and how many do.
+
+    Counting vectorises, so halving the range is several times faster than quickselect.
+    """
+    lowest, highest = keys[0], keys[0]
+    for i in range(count):
+        lowest, highest = min(lowest, keys[i]), max(highest, keys[i])
+    low: Any = np.int64(lowest)
+    high, reaching = np.int64(highest), count
+    while low < high and reaching > most:
+        middle, found = np.int32((low + high + 1) >> 1), np.int32(0)
+        for i in range(count):
+            found = np.int32(found + (keys[i] >= middle))
+        if found >= most:
+            low, reaching = middle, int(found)
+        else:
+            high = np.int64(middle) - 1
+    return low, reaching

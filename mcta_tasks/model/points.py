@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, Ragged, best_first, owners_of, starts_of
+from mcta_tasks.model.arrays import Array, Ragged, best_first, owners_of, starts_where
 from mcta_tasks.model.kernels import dot, kernel, tight_kernel, with_room
 from mcta_tasks.model.sampling import stir
 from mcta_tasks.model.scores import ENGAGED, Pairs
@@ -37,12 +37,12 @@ def log_point_score(share: Array, mean_score: Array, idle: Array, decay: float) 
 
 def find_points(pairs: Pairs, has_vector: Array, similar: Ragged, settings: Cluster) -> Points:
     positive = pairs.score > 0
-    sizes = np.diff(starts_of(positive)[pairs.starts])
+    sizes = np.diff(starts_where(pairs.starts, positive))
     chosen = positive & has_vector[pairs.track]
     if sizes.max(initial=0) > settings.max_tracks:
         chosen &= _latest(pairs, positive, settings.max_tracks)
     rows = np.flatnonzero(chosen)
-    starts = starts_of(chosen)[pairs.starts]
+    starts = starts_where(pairs.starts, chosen)
     every = settings.seeds == "every"
     rows = rows[best_first(starts, -pairs.track[rows] if every else pairs.score[rows])]
     # A cluster is known by the sum of its tracks' random tags.

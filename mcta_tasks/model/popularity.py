@@ -43,6 +43,14 @@ def tally(pairs: Pairs, history: Array, voter: Array, tracks: int) -> Array:
     return tallies
 
 
+@kernel
+def add_up(total: Array, track: Array, tallies: Array) -> None:
+    for row in range(len(track)):
+        for n in range(LATEST + 1):
+            before, more = total[track[row], n], tallies[row, n]
+            total[track[row], n] = before + more if n < AGE else max(before, more)
+
+
 def is_dormant(latest: Array) -> Array:
     """Whether nobody has played each track for weeks."""
     return latest < latest.max(initial=0) - DORMANT_DAYS

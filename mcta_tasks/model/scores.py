@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, Ragged, owners_of, starts_of
+from mcta_tasks.model.arrays import Array, Ragged, owners_of, starts_where
 from mcta_tasks.model.kernels import kernel
 from mcta_tasks.model.sampling import stir
 from mcta_tasks.settings.model import Score
@@ -105,7 +105,7 @@ def track_scores(log: Log, track_of: Array, settings: Score) -> tuple[Pairs, Eve
         own[rows] = recording[chose]  # the last stays
     events, recent = Events(starts, pair, age, event, say), age <= window
     if not recent.all():
-        events = Events(starts_of(recent)[starts], *(values[recent] for values in events[1:]))
+        events = Events(starts_where(starts, recent), *(values[recent] for values in events[1:]))
     return Pairs._make([*pairs, own]), events._replace(age=events.age.astype(np.int32))
 
 

@@ -27,10 +27,14 @@ LONGEST_NAME = 600
 
 def comparable(text: pl.Expr) -> pl.Expr:
     """Without case, spacing or punctuation, unless that is all there is. C# is not C, nor 1.1 eleven."""
+    return text.map_batches(_comparable, pl.String, is_elementwise=True)  # or each part is worked out twice
+
+
+def _comparable(text: pl.Series) -> pl.Series:
     folded = text.str.normalize("NFKC").str.to_lowercase()
     marked = folded.str.replace_many({"&": "and", "ß": "ss"}).str.replace_all(r"\b([a-g])#", "$1♯")
     bare = marked.str.replace_all(r"(\d)[\p{P}\s]+(\d)", "$1~$2").str.replace_all(r"[\p{P}\s`´]+", "")
-    return pl.when(bare != "").then(bare).otherwise(folded)
+    return bare.zip_with(bare != "", folded)
 
 
 def without_credit(text: pl.Expr) -> pl.Expr:
@@ -71,7 +75,7 @@ def named_songs(recordings: pl.DataFrame) -> pl.DataFrame:
 
 def one_for_each_song(recordings: pl.DataFrame) -> pl.DataFrame:
     """For each `track`, in order, its recording with the plainest title, and the labels of all."""
-    alone = pl.col("track").is_unique()
+    alone = recordings["track"].is_unique()
     several = recordings.filter(~alone).sort(pl.col("title").str.len_chars(), "track_id", nulls_last=True)
     labels = pl.col("labels").explode().drop_nulls().unique(maintain_order=True)
     plainest = several.group_by("track").agg(pl.exclude("labels").first(), labels)

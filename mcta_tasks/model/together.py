@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, Ragged, best_first, grouped, owners_of, some_groups
-from mcta_tasks.model.kernels import keep_best, kernel, rows_in, tight_kernel
+from mcta_tasks.model.arrays import Array, Ragged, best_first, grouped, owners_of, some_groups, starts_where
+from mcta_tasks.model.kernels import inline_kernel, keep_best, kernel, prefetch, rows_in, tight_kernel
 from mcta_tasks.model.scores import DAY, HOUR
 
 NEIGHBOURS = 24
@@ -17,6 +17,7 @@ CLOSENESS = (1 - _AWAY / (2 * REACH)) * np.maximum(_AWAY, 1) ** -0.3 * np.repeat
 PAUSE, AFTER_PAUSE = 2 * HOUR, 0.4
 # Imagined listeners who played nothing with it, so that one listener is weak evidence.
 SHRINK = 2
+AHEAD = 4
 
 
 class Neighbours(NamedTuple):
@@ -30,17 +31,25 @@ class Neighbours(NamedTuple):
         return Neighbours(*some_groups(self, rows))
 
     def where(self, kept: Array) -> "Neighbours":
-        starts = self.starts - np.searchsorted(np.flatnonzero(~kept), self.starts)
-        return Neighbours(starts, self.track[kept], self.weight[kept])
+        if kept.all():
+            return self
+        return Neighbours(starts_where(self.starts, kept), self.track[kept], self.weight[kept])
+
+
+@inline_kernel
+def prefetch_links(links: Neighbours, track: int) -> None:
+    """A catalogue's links outgrow the cache, so loops ask for a track's AHEAD turns before they need them."""
+    prefetch(links.track, links.starts[track])
+    prefetch(links.weight, links.starts[track])
 
 
 def renumbered(links: Neighbours, number: Array, tracks: int) -> Neighbours:
     """`number` is what each track is called now, or -1 if it has gone."""
     row, old = np.full(tracks + 1, len(number)), links.track
     row[number] = np.arange(len(number))
-    links = Neighbours(np.append(links.starts, links.starts[-1]), number[old], links.weight)
+    links = Neighbours(np.append(links.starts, links.starts[-1]), number.take(old), links.weight)
     stands = (number >= 0) & (row[number] == np.arange(len(number)))  # of two that are now one song, one does
-    return (links if stands.all() else links.where(stands[old])).select(row[:-1])
+    return links.where(stands.take(old)).select(row[:-1])
 
 
 def joined(links: Neighbours, more: Neighbours) -> Neighbours:
@@ -90,7 +99,7 @@ def played_together(starts: Array, track: Array, age: Array, listeners: Array) -
     room = min(tracks * NEIGHBOURS, len(track) * 2 * REACH)
     found = Neighbours(np.zeros(tracks + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32))
     recency = np.exp2(age * np.float32(-1 / HALF_LIFE), dtype=np.float32)
-    scratch = *np.zeros((2, tracks), np.float32), *np.full((2, tracks + 1), -1, np.int32)
+    scratch = *np.zeros((2, tracks), np.float32), *np.full((3, tracks + 1), -1, np.int32)
     _count(
         owners_of(starts),
         track,
@@ -118,6 +127,7 @@ def _count(
     closest: Array,
     counted_for: Array,
     touched: Array,
+    keys: Array,
 ) -> None:
     end = 0
     for m in range(len(total)):
@@ -136,7 +146,7 @@ def _count(
                 closest[j], counted_for[j], touched[count] = max(before, weight), listener, j
                 count += total[j] == 0
                 total[j] += closest[j] - before
-        for j in touched[: keep_best(touched, count, total, NEIGHBOURS)]:
+        for j in touched[: keep_best(touched, count, total, NEIGHBOURS, keys)]:
             found.track[end], found.weight[end] = j, total[j] / (max(listeners, fewest[m]) + SHRINK)
             end += 1
         for j in touched[:count]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, owners_of, some_groups
+from mcta_tasks.model.arrays import Array, owners_of, some_groups, starts_where
 from mcta_tasks.model.cascade import Shortlists
 from mcta_tasks.model.factors import Factors
 from mcta_tasks.model.history import NEVER, history_of
@@ -110,7 +110,7 @@ class Batch:
 
     def day_of_cycle(self, user: Array, key: Array, days: int) -> Array:
         """It goes up by one each day, from a start of each listener's and key's own."""
-        start = stir(key + self.hash[user]) >> 1
+        start = stir(key + self.hash.take(user)) >> 1
         return (start + np.uint32(self.knowledge.day)) % np.uint32(days)
 
     @cached_property
@@ -122,6 +122,11 @@ class Batch:
     def liked(self) -> Array:
         """Whether each pair has a positive score."""
         return self.pairs.score > 0
+
+    @cached_property
+    def likes_any(self) -> Array:
+        """Whether each listener has such a pair."""
+        return np.diff(starts_where(self.pairs.starts, self.liked)) > 0
 
     @cached_property
     def history(self) -> Array:

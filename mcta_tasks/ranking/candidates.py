@@ -99,8 +99,8 @@ class Rule:
     """Which tracks of the chart any list may hold."""
     bars: Callable[[Batch, Candidates, str], Array | bool] | None = None
     """Which candidates this list may not hold."""
-    rests: Callable[[Batch, Candidates, str], Array | bool] | None = None
-    """Which candidates this list holds today only after all others."""
+    weighs: Callable[[Batch, Candidates, str], Array | int] | None = None
+    """What each score counts for in choosing today's top ten. At 0 a track rests, after all others."""
     limit: Callable[[Batch, Candidates, str], Limit | None] | None = None
     """Which candidates this list must keep apart."""
 
@@ -111,9 +111,9 @@ def because_of_lead(batch: Batch, shown: Candidates) -> Reason:
 
 def track_of(batch: Batch, pair: Array) -> Array:
     """For -1 it is one past the last track, which has no name."""
-    return np.append(batch.pairs.track, batch.catalogue.size)[pair]
+    return np.append(batch.pairs.track, batch.catalogue.size).take(pair)
 
 
 def of_own(mask: Array, candidates: Candidates) -> Array:
     """A mask over the batch's pairs, as one over the candidates. It is false for new tracks."""
-    return np.append(mask, False)[candidates.pair]
+    return np.append(mask, False).take(candidates.pair)

@@ -9,14 +9,14 @@ from mcta_tasks.model.arrays import Array, Ragged, end_to_end, grouped, owners_o
 from mcta_tasks.model.kernels import kernel, rows_in, tight_kernel
 from mcta_tasks.ranking.batch import Batch
 from mcta_tasks.ranking.candidates import Candidates
-from mcta_tasks.ranking.rules import barred, limits, resting
-from mcta_tasks.ranking.search import find
+from mcta_tasks.ranking.rules import barred, limits, weights
+from mcta_tasks.ranking.search import best, find
 from mcta_tasks.ranking.sources import number_of
 
 # How far down the chart a list looks for tracks to fill it, beyond as many as the listener has heard.
 PATIENCE = 5_000
 # A candidate's turn.
-FIRST, AFTER_THOSE, NEVER = range(3)
+FIRST, NEXT, AT_REST, NEVER = range(4)
 
 
 class Ranked(NamedTuple):
@@ -36,11 +36,17 @@ class Placed(NamedTuple):
 
 
 def place(
-    batch: Batch, ranked: Ranked, name: str, length: int, fill: bool = False, but: Ragged | None = None
+    batch: Batch,
+    ranked: Ranked,
+    name: str,
+    length: int,
+    fill: bool = False,
+    but: Ragged | None = None,
+    top: int = spacing.SPAN,
 ) -> Placed:
     """If it may `fill` them, lists that lack tracks, or ten that do not rest, take ever more of the chart.
 
-    `but` has artists to leave out for each listener.
+    `but` has artists to leave out for each listener. `top` is how many of the tracks will be in the top ten.
     """
     parts, group, depth = list[list[Array]](), np.arange(len(ranked.user)), 0
     deepest = np.minimum(
@@ -49,15 +55,11 @@ def place(
     groups, left = [], np.zeros(len(group), np.int32)
     while len(group) or not parts:
         pool = _with_chart(batch, ranked, group, np.minimum(depth, deepest[group])) if depth else ranked
-        last_try, turn = depth >= deepest[group], resting(batch, pool.candidates, name).astype(np.int8)
-        turn[barred(batch, pool.candidates, name)] = NEVER
-        if but:
-            artist = batch.catalogue.artist[pool.candidates.track]
-            turn[find(but, pool.candidates.user, artist, batch.catalogue.artists) >= 0] = NEVER
+        last_try, turn = depth >= deepest[group], _turns(batch, pool, name, but, top)
         keys, most = limits(batch, pool.candidates, name)
         picks, eligible = pick(Ragged(pool.candidates.starts, pool.order), turn, keys, most, length)
         ends = np.minimum(picks.starts[:-1] + spacing.SPAN, picks.starts[1:])
-        at_rest = starts_of(turn[picks.values])
+        at_rest = starts_of(turn[picks.values] == AT_REST)
         is_whole = (np.diff(picks.starts) == length) & (at_rest[ends] == at_rest[picks.starts[:-1]])
         done = np.flatnonzero(last_try | is_whole)
         starts, rows = picks.select(done) if len(done) < len(group) else picks
@@ -69,6 +71,22 @@ def place(
         parts[0] if len(parts) == 1 else some_groups(end_to_end(parts), np.argsort(np.concatenate(groups)))
     )
     return Placed(Candidates(*shown), score, left)
+
+
+def _turns(batch: Batch, ranked: Ranked, name: str, but: Ragged | None, top: int) -> Array:
+    """Weights choose the top. Its tracks then go by their plain scores, as all others do."""
+    found, catalogue = ranked.candidates, batch.catalogue
+    weight = weights(batch, found, name)
+    turn = np.int8(AT_REST) - (weight > 0)
+    is_out = barred(batch, found, name)
+    if but:
+        is_out |= find(but, found.user, catalogue.artist.take(found.track), catalogue.artists) >= 0
+    turn = np.maximum(turn, is_out * np.int8(NEVER))
+    if weight.max(initial=0) > 1:
+        tracks, most = Ragged(found.starts, found.track), np.full(len(ranked.user), top)
+        worth = ranked.score * weight
+        turn[best(tracks, (turn == NEXT) & (worth > 0), worth, most, catalogue.size).values] = FIRST
+    return turn
 
 
 def _with_chart(batch: Batch, ranked: Ranked, group: Array, depth: Array) -> Ranked:
@@ -101,15 +119,15 @@ def pick(order: Ragged, turn: Array, keys: Array, most: Array, length: int) -> t
         np.zeros(groups, np.int32),
     )
     waiting, used = (
-        np.empty(len(order.values) + 1, np.int64),
+        np.empty(len(order.values) + 1, np.uint32),
         np.zeros(keys.max() + 1 if len(keys) else 0, np.int32),
     )
     for group in range(groups):
         count = 0
-        for now in (FIRST, AFTER_THOSE):
+        for now in range(NEVER):
             for i in rows_in(order.starts, group):
-                waiting[count] = order.values[i]
-                count += turn[order.values[i]] == now
+                waiting[np.uint64(count)] = row = np.uint64(order.values[i])
+                count += turn[row] == now
         filled = arrange(waiting, count, keys, most, used, 0, length)
         for place in range(filled):
             rows[starts[group] + place] = waiting[place]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mcta_tasks.model.arrays import Array, Ragged
-from mcta_tasks.model.kernels import keep_best, kernel, rows_in
-from mcta_tasks.model.together import Neighbours
+from mcta_tasks.model.kernels import keep_best, kernel, rows_in, tight_kernel
+from mcta_tasks.model.together import AHEAD, Neighbours, prefetch_links
 
 
 @kernel
@@ -16,15 +16,19 @@ def best(keys: Ragged, among: Array, worth: Array, most: Array, size: int) -> Ra
     A group's keys are distinct, and below `size`.
     """
     starts, rows = np.zeros_like(keys.starts), np.empty(len(keys.values), np.int64)
-    pool, row_of, worth_of = np.empty(size, np.int32), np.empty(size, np.int64), np.empty(size, np.float32)
+    pool, row_of, worth_of = (
+        np.empty(size + 1, np.int32),
+        np.empty(size, np.int64),
+        np.empty(size, np.float32),
+    )
+    room = np.empty_like(pool)
     for group in range(len(most)):
         count = 0
-        for row in range(keys.starts[group], keys.starts[group + 1]):
-            if among[row]:
-                key = keys.values[row]
-                pool[count], row_of[key], worth_of[key] = key, row, worth[row]
-                count += 1
-        kept = keep_best(pool, count, worth_of, most[group])
+        for row in rows_in(keys.starts, group):
+            key = np.uint32(keys.values[row])
+            pool[np.uint64(count)], row_of[key], worth_of[key] = key, row, worth[row]
+            count += among[row]
+        kept = keep_best(pool, count, worth_of, most[group], room)
         for i in range(kept):
             rows[starts[group] + i] = row_of[pool[i]]
         starts[group + 1] = starts[group] + kept
@@ -34,15 +38,16 @@ def best(keys: Ragged, among: Array, worth: Array, most: Array, size: int) -> Ra
 @kernel
 def find(keys: Ragged, group: Array, wanted: Array, size: int) -> Array:
     """For each wanted key, the row of its group that has it, or -1. `group` never falls."""
-    found, row_of, at_hand = np.full(len(wanted), -1, np.int32), np.full(size, -1, np.int32), -1
+    found, at_hand, first = np.empty(len(wanted), np.int32), -1, 0
+    row_of = np.full(size + 1, -1, np.int32)  # the last is for a key of -1
     for i in range(len(wanted)):
         if group[i] != at_hand:
             at_hand = group[i]
-            for row in range(keys.starts[at_hand], keys.starts[at_hand + 1]):
+            first = keys.starts[at_hand]
+            for row in rows_in(keys.starts, at_hand):
                 row_of[keys.values[row]] = row
-        if wanted[i] >= 0:
-            row = row_of[wanted[i]]
-            found[i] = row if row >= keys.starts[at_hand] else -1
+        known = row_of[wanted[i]]
+        found[i] = known if known >= first else -1
     return found
 
 
@@ -152,42 +157,54 @@ def _spread(
     room, size = most.sum() + len(also.values), len(allowed)
     starts, found = np.zeros_like(seeds.starts), np.empty(room, np.int32)
     got, via = np.empty(room, np.float32), np.empty(room, np.int32)
-    total, largest, giver = (
-        np.zeros(size, np.float32),
-        np.full(size, -1, np.float32),
-        np.empty(size, np.int32),
-    )
-    reached, pool, is_open = np.empty(size + 1, np.int32), np.empty(size + 1, np.int32), allowed.copy()
+    total, giver, is_open = np.zeros(size, np.float32), np.full(size, -1, np.int64), allowed.copy()
+    reached, pool = np.empty(size + 1, np.uint32), np.empty(size + 1, np.int32)
+    scratch = np.empty_like(pool)
     for group in range(len(most)):
-        count, kept = 0, 0
-        for seed in seeds.values[seeds.starts[group] : seeds.starts[group + 1]]:
-            carried = weight[seed]
-            for link in rows_in(links.starts, keys[seed]):
-                key, given = np.uint32(links.track[link]), links.weight[link] * carried
-                before, earlier_giver = largest[key], giver[key]
-                reached[np.uint32(count)] = key
-                count += before < 0  # no branches: every third would be mispredicted
-                giver[key] = seed if given >= before else earlier_giver
-                total[key], largest[key] = total[key] + given, max(before, given)
+        count, kept = _pass_on(seeds, group, keys, weight, links, total, giver, reached), 0
         for row in rows_in(but.starts, group):
-            is_open[but.values[row]] = False
-        for key in reached[:count]:
-            pool[kept] = key
-            kept += is_open[key]
-        kept = keep_best(pool, kept, total, most[group])
-        for key in pool[:kept]:
-            is_open[key] = False
-        for key in also.values[also.starts[group] : also.starts[group + 1]]:
-            pool[kept] = key
+            is_open[np.uint32(but.values[row])] = False
+        for i in range(count):
+            pool[np.uint64(kept)] = reached[i]
+            kept += is_open[reached[i]]
+        kept = keep_best(pool, kept, total, most[group], scratch)
+        for i in range(kept):
+            is_open[pool[i]] = False
+        for row in rows_in(also.starts, group):
+            pool[kept] = key = also.values[row]
             kept += is_open[key]
             is_open[key] = False
         for i in range(kept):
             key, row = pool[i], starts[group] + i
-            found[row], got[row], via[row] = key, total[key], giver[key] if largest[key] >= 0 else -1
-            is_open[key] = True
+            found[row], got[row], via[row], is_open[key] = key, total[key], np.int32(giver[key]), True
         starts[group + 1] = starts[group] + kept
-        for key in reached[:count]:
-            total[key], largest[key] = 0, -1
+        for i in range(count):
+            total[reached[i]], giver[reached[i]] = 0, -1
         for row in rows_in(but.starts, group):
-            is_open[but.values[row]] = allowed[but.values[row]]
+            is_open[np.uint32(but.values[row])] = allowed[np.uint32(but.values[row])]
     return Spread(starts, found[: starts[-1]], got[: starts[-1]], via[: starts[-1]])
+
+
+@tight_kernel
+def _pass_on(
+    seeds: Ragged,
+    group: int,
+    keys: Array,
+    weight: Array,
+    links: Neighbours,
+    total: Array,
+    giver: Array,
+    reached: Array,
+) -> int:
+    """It counts the keys `reached`. A `giver` is the bits of the largest gift, and below them its seed."""
+    count = np.uint64(0)
+    for i in range(seeds.starts[group], seeds.starts[group + 1]):
+        seed = np.uint32(seeds.values[i])
+        prefetch_links(links, keys[seeds.values[min(i + AHEAD, len(seeds.values) - 1)]])
+        for link in rows_in(links.starts, keys[seed]):
+            key, given = np.uint32(links.track[link]), links.weight[link] * weight[seed]
+            reached[count] = key
+            count += np.uint64(giver[key] < 0)  # no branches: every third would be mispredicted
+            giver[key] = max(giver[key], np.int64(np.float32(given).view(np.int32)) << 32 | np.int64(seed))
+            total[key] += given
+    return int(count)

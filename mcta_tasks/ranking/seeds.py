@@ -81,7 +81,7 @@ def tracks_by_its_artist(batch: Batch) -> Array:
 
 def own_artist_of(batch: Batch, user: Array, track: Array) -> Array:
     """Rows of `own_artists`, or -1."""
-    return find(own_artists(batch).artists, user, batch.catalogue.artist[track], batch.catalogue.artists)
+    return find(own_artists(batch).artists, user, batch.catalogue.artist.take(track), batch.catalogue.artists)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, Ragged, end_to_end, owners_of, starts_of
+from mcta_tasks.model.arrays import Array, Ragged, end_to_end
 from mcta_tasks.model.kernels import kernel
 from mcta_tasks.ranking.batch import Batch
 from mcta_tasks.ranking.candidates import Candidates
@@ -11,15 +11,15 @@ from mcta_tasks.spacing import SPAN
 
 
 def discover_of(batch: Batch, ranked: Ranked, artists: Placed) -> Placed:
-    lists, (starts, *columns) = batch.settings.lists, artists.shown
+    lists, rows = batch.settings.lists, np.arange(len(artists.score))
     is_theirs = np.diff(np.arange(lists.length + 1) * lists.new_artists // SPAN) > 0
-    needed = np.arange(starts[-1]) - starts[owners_of(starts)] < is_theirs.sum()
-    theirs = Candidates(starts_of(needed)[starts], *(values[needed] for values in columns))
+    offered = Ranked(np.arange(batch.size), artists.shown, artists.score, rows)
+    theirs = place(batch, offered, "discover", int(is_theirs.sum()), top=lists.new_artists).shown
     but = Ragged(theirs.starts, batch.catalogue.artist[theirs.track])
-    own = place(batch, ranked, "discover", lists.length, fill=True, but=but)
+    own = place(batch, ranked, "discover", lists.length, fill=True, but=but, top=SPAN - lists.new_artists)
     # A score of 1 is shown as that of the track above.
     starts, *columns, score = end_to_end(
-        [[*own.shown, own.score], [*theirs, np.ones(needed.sum(), np.float32)]]
+        [[*own.shown, own.score], [*theirs, np.ones(len(theirs.track), np.float32)]]
     )
     starts, rows = in_places(starts, is_theirs)
     return Placed(

@@ -9,10 +9,10 @@ import polars as pl
 from mcta_tasks import tables
 from mcta_tasks.engine.inputs import Inputs
 from mcta_tasks.engine.packed_logs import numbers_of
-from mcta_tasks.model.arrays import Array, Ragged, column, end_to_end, padded, starts_of
+from mcta_tasks.model.arrays import Array, Ragged, column, end_to_end, padded, starts_of, starts_where
 from mcta_tasks.model.history import NEVER
 from mcta_tasks.model.points import Points
-from mcta_tasks.model.popularity import AGE, PARTS
+from mcta_tasks.model.popularity import PARTS, add_up
 from mcta_tasks.model.scores import DAY, PLAY, Events, Log, Pairs, in_order, pair_rows, say_of
 from mcta_tasks.model.standing import standing_needed
 from mcta_tasks.model.tastes import Tastes
@@ -68,7 +68,7 @@ def plays_of(pairs: Pairs, events: Events, chosen: Array, days: int = NEVER) -> 
     """The chosen listeners' full plays of the last days that have a say."""
     kept = np.repeat(chosen, np.diff(events.starts)) & (events.event == PLAY) & (events.age <= days * DAY)
     kept &= events.say > 0
-    starts = starts_of(kept)[events.starts]
+    starts = starts_where(events.starts, kept)
     return Plays(starts, pairs.track[pair_rows(pairs, starts, events.pair[kept])], events.age[kept])
 
 
@@ -113,11 +113,7 @@ def read_popularity(given: Inputs) -> pl.DataFrame:
     )
     for chunk in range(given.chunks):
         voted = given.read(tables.TALLIES, chunk).filter(pl.col("standing") >= needed)
-        for part in voted.partition_by("standing", include_key=False):
-            tallies = part.to_numpy()
-            track = tallies[:, 0]
-            total[track, :AGE] += tallies[:, 1 : AGE + 1]
-            total[track, AGE:] = np.maximum(total[track, AGE:], tallies[:, AGE + 1 :])
+        add_up(total, column(voted, "track"), voted.select(tables.TALLIED).to_numpy(writable=True))
     return pl.DataFrame(total / PARTS, schema=list(tables.TALLIED), orient="row")
 
 
@@ -129,8 +125,8 @@ def voting_days(given: Inputs) -> int:
 
 def sample_share(given: Inputs) -> float:
     """The share of listeners who hold enough sightings of the catalogue."""
-    tracks = given.read(tables.TALLIES, columns=["track"])["track"].n_unique()
-    return min(1.0, max(SAMPLE_EVENTS, SAMPLE_EVENTS_PER_TRACK * tracks) / count_events(given))
+    tracks = np.count_nonzero(np.bincount(given.read(tables.TALLIES, columns=["track"])["track"]))
+    return min(1.0, max(SAMPLE_EVENTS, SAMPLE_EVENTS_PER_TRACK * int(tracks)) / count_events(given))
 
 
 def count_events(given: Inputs) -> int:

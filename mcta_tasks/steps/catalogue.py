@@ -28,11 +28,9 @@ def catalogue(given: Inputs) -> tuple[pl.DataFrame, pl.DataFrame]:
     recordings = recordings.with_columns(open=available & (date <= given.as_of).fill_null(True))
     usual_first = pl.col("territories").fill_null("") != "", pl.col("title").str.len_chars(), "recording"
     usual = recordings.filter("open").select("track", "recording", "territories", "title")
+    alone = usual["track"].is_unique()
     usual = pl.concat(
-        [
-            usual.filter(pl.col("track").is_unique()),
-            usual.filter(pl.col("track").is_duplicated()).sort(usual_first).unique("track", keep="first"),
-        ]
+        [usual.filter(alone), usual.filter(~alone).sort(usual_first).unique("track", keep="first")]
     )
     ages = (
         recordings.drop_nulls("release_date")

@@ -8,7 +8,16 @@ from mcta_tasks.engine.inputs import Inputs
 from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.step import Step
 from mcta_tasks.gates.figures import ENOUGH_LISTENERS, Figures, Totals, ratio
-from mcta_tasks.model.arrays import Array, Ragged, column, has_vector, matrix_of, owners_of, starts_of, unit
+from mcta_tasks.model.arrays import (
+    Array,
+    Ragged,
+    column,
+    has_vector,
+    matrix_of,
+    owners_of,
+    starts_where,
+    unit,
+)
 from mcta_tasks.model.points import find_points
 from mcta_tasks.model.popularity import in_season
 from mcta_tasks.model.scores import DAY, PLAY, Events, Pairs, pair_rows
@@ -38,7 +47,7 @@ def _acts(given: Inputs) -> tuple[Array, Array, Array, float]:
 
 def _tastes(given: Inputs, pairs: Pairs, events: Events) -> tuple[pl.DataFrame, pl.DataFrame]:
     is_recent = (events.age <= 30 * DAY) & (events.event == PLAY)
-    recent = pair_rows(pairs, starts_of(is_recent)[events.starts], events.pair[is_recent])
+    recent = pair_rows(pairs, starts_where(events.starts, is_recent), events.pair[is_recent])
     tastes, taste_of = find_tastes(
         pairs, np.bincount(recent, minlength=len(pairs.track)), *given.shared(_acts)
     )

@@ -8,7 +8,16 @@ from mcta_tasks.engine.inputs import Inputs
 from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.step import Step
 from mcta_tasks.gates.figures import ENOUGH_LISTENERS, Figures, Totals
-from mcta_tasks.model.arrays import Array, Ragged, end_to_end, has_vector, matrix_of, rows_of, starts_of
+from mcta_tasks.model.arrays import (
+    Array,
+    Ragged,
+    end_to_end,
+    has_vector,
+    matrix_of,
+    rows_of,
+    starts_of,
+    starts_where,
+)
 from mcta_tasks.model.factors import learn_factors
 from mcta_tasks.model.history import PLAYS_90, history_of
 from mcta_tasks.model.scores import Events, Pairs
@@ -37,7 +46,7 @@ def factorise(given: Inputs) -> tuple[pl.DataFrame, pl.DataFrame]:
 def liked_by(pairs: Pairs, events: Events, chosen: Array) -> list[Array]:
     """The chosen listeners' tracks, and their faded plays."""
     kept = np.repeat(chosen, np.diff(pairs.starts)) & pairs.is_evidence
-    starts = starts_of(np.diff(starts_of(kept)[pairs.starts])[chosen])
+    starts = starts_of(np.diff(starts_where(pairs.starts, kept))[chosen])
     return [starts, pairs.track[kept], history_of(pairs, events)[kept, PLAYS_90]]
 
 

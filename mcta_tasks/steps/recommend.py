@@ -32,9 +32,8 @@ def recommend(given: Inputs, chunk: int) -> tuple[pl.DataFrame, ...]:
     if given.arm:
         own = np.flatnonzero(given.serves(user_ids))
         listeners, user_ids = listeners.some(own), user_ids[own]
-    used = np.zeros(
-        len(PHRASES) * (1 + max(knowledge.catalogue.size, len(listeners.events.age), NEVER)), bool
-    )
+    subjects = 1 + np.diff(listeners.events.starts).max(initial=max(knowledge.catalogue.size, NEVER))
+    used = np.zeros(len(PHRASES) * subjects, bool)
     made, profiles = [tables.LISTS.empty()], [tables.PROFILES.empty().drop("user_id", "arm")]
     for first, batch in batches_of(listeners, knowledge, given.settings):
         profiles.append(pl.DataFrame({name: tracks.packed() for name, tracks in profile_of(batch).items()}))

@@ -10,7 +10,16 @@ import polars as pl
 from mcta_tasks import tables
 from mcta_tasks.engine.inputs import Inputs
 from mcta_tasks.engine.step import Step
-from mcta_tasks.model.arrays import Array, Ragged, column, end_to_end, owners_of, some_groups, starts_of
+from mcta_tasks.model.arrays import (
+    Array,
+    Ragged,
+    column,
+    end_to_end,
+    owners_of,
+    some_groups,
+    starts_of,
+    starts_where,
+)
 from mcta_tasks.model.factors import Factors, factors_of, learn_factors
 from mcta_tasks.model.history import history_of
 from mcta_tasks.model.popularity import PARTS, tally
@@ -91,7 +100,7 @@ def _played(log: Log, track_of: Array, label_days: int, dates: int) -> dict[int,
 def _before(log: Log, days: int) -> tuple[Array, Log]:
     """The listeners who were known so many days ago, and their log then."""
     kept = log.age > days * DAY
-    sizes = np.diff(starts_of(kept)[log.starts])
+    sizes = np.diff(starts_where(log.starts, kept))
     past = Log(starts_of(sizes[sizes > 0]), *(values[kept] for values in log[1:]))
     return np.flatnonzero(sizes), past._replace(age=past.age - days * DAY)
 

@@ -1,9 +1,9 @@
 import numpy as np
 import polars as pl
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from mcta_tasks.model.arrays import best_first, starts_of, unit
+from mcta_tasks.model.arrays import SMALL_GROUP, best_first, starts_of, starts_where, unit
 from mcta_tasks.model.kernels import keep_best
 from mcta_tasks.model.nearest import above, index_of
 from mcta_tasks.model.sampling import fingerprints, stir
@@ -14,17 +14,25 @@ worths = st.lists(st.sampled_from([-np.inf, -2.5, -0.0, 0.0, 1e-30, 1.0, 7.0]), 
 @given(worths, st.integers(0, 35))
 def test_the_best_few_are_those_that_a_sort_puts_first(worth, most):
     items = np.arange(len(worth), dtype=np.int32)[::-1].copy()
-    count = keep_best(items, len(items), np.array(worth, np.float32), most)
+    count = keep_best(items, len(items), np.array(worth, np.float32), most, items.copy())
     assert sorted(items[:count]) == sorted(sorted(range(len(worth)), key=lambda i: -worth[i])[:most])
     assert sorted(items) == list(range(len(worth)))
 
 
+@example([[1.0, 2.0], [float(n % 7) for n in range(SMALL_GROUP + 1)], [3.0] * SMALL_GROUP])
 @given(st.lists(worths, max_size=6))
 def test_groups_are_sorted_as_python_sorts_them(groups):
     rows = [(group, -worth) for group, values in enumerate(groups) for worth in values]
     worth = np.array([-value for _, value in rows], np.float32)
     found = best_first(starts_of([len(values) for values in groups]), worth)
     assert found.tolist() == sorted(range(len(rows)), key=rows.__getitem__)
+
+
+@given(st.lists(st.lists(st.booleans(), max_size=5), max_size=6))
+def test_groups_start_anew_when_rows_are_left_out(groups):
+    kept = np.array([row for group in groups for row in group], bool)
+    found = starts_where(starts_of([len(group) for group in groups]), kept)
+    assert np.diff(found).tolist() == [sum(group) for group in groups]
 
 
 def test_the_hash_is_the_published_fnv():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from mcta_tasks.model import embedding, together
 from mcta_tasks.model.arrays import Ragged, owners_of, starts_of, unit
 from mcta_tasks.model.history import HISTORY, history_of
-from mcta_tasks.model.popularity import PARTS, TREND, tally
+from mcta_tasks.model.popularity import PARTS, TREND, add_up, tally
 from mcta_tasks.model.scores import DAY, HOUR, PLAY, SKIP, Log, say_of, track_scores
 from mcta_tasks.model.sequence import MANNER, SEQUENCE, sequences_of
 from mcta_tasks.model.standing import days_of, standing_needed
@@ -50,6 +50,14 @@ def test_a_served_play_counts_for_a_third_and_a_served_skip_against_its_track(se
     tallies = tally(pairs, history_of(pairs, events), np.ones(900, bool), 3) / PARTS
     assert tallies[:2, TREND] == pytest.approx(expected, abs=40)
     assert (pairs.score[::2] > 0).all()  # for the listener themselves, a play is a play
+
+
+def test_chunks_tallies_add_up_to_those_of_all():
+    pairs, events = listening(*([((n + 1) * DAY, n % 3, PLAY), (n + 1, 1, PLAY)] for n in range(8)))
+    history, total, odd = history_of(pairs, events), np.zeros((3, 9), np.int64), np.arange(8) % 2 == 1
+    for chunk in (odd, ~odd):
+        add_up(total, np.arange(3)[::-1], tally(pairs, history, chunk, 3)[::-1])
+    assert (total == tally(pairs, history, np.ones(8, bool), 3)).all()
 
 
 def test_only_an_account_that_mostly_never_sleeps_is_screened():

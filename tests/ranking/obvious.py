@@ -134,7 +134,7 @@ class Listener:
             "trending": self.new(self.trending)[:10] if self.liked else [],
         }
 
-    def features(self, tracks):
+    def features(self, tracks, leads):
         pairs, together = (
             list(self.own.values()),
             {view: self.passed_on(view) for view in (*next(iter(self.views.values()), {}),)},
@@ -154,7 +154,7 @@ class Listener:
             name: sum(sorted(row[name] for row in self.chart)[-100:]) / 100
             for name in ("listeners", "trend", "surge")
         }
-        for track in tracks:
+        for track, lead in zip(tracks, leads, strict=True):
             row, closest = self.chart[track], self.neighbours(track)[:8]
             whole = 1e-6 + sum(weight for _, weight in closest)
             near = [(self.own[other], weight / whole) for other, weight in closest if other in self.liked]
@@ -166,10 +166,6 @@ class Listener:
                 "arrivals": row["arrivals"],
                 "loyalty": (row["repeaters"] + 1) / (row["listeners"] + 3),
                 "track_age": min(row["age"], 120),
-                "around_heard": sum(share for _, share in near),
-                "around_found": sum(share * 10 / (10 + pair["first_age"]) for pair, share in near),
-                "around_days_14": sum(share * pair["days_14"] for pair, share in near),
-                "around_days": sum(share * pair["days"] for pair, share in near),
             }
             if not (pair := self.own.get(track)):
                 found |= {f"artist_{view}": total[row["artist"]] for view, total in affinity.items()}
@@ -178,6 +174,12 @@ class Listener:
                     "alike_lately": lately[track],
                     "likely": likely[track],
                     "release": 0,
+                    "around_heard": sum(share for _, share in near),
+                    "around_found": sum(share * 10 / (10 + pair["first_age"]) for pair, share in near),
+                    "around_days_14": sum(share * pair["days_14"] for pair, share in near),
+                    "around_days": sum(share * pair["days"] for pair, share in near),
+                    "lead_found": 0 if lead is None else 1 / (1 + self.own[lead]["first_age"]),
+                    "lead_played": 0 if lead is None else 1 / (1 + self.own[lead]["last_age"]),
                 }
             else:
                 found |= {name: pair[name] for name in (*HISTORY, *SEQUENCE)} | {

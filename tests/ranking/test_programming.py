@@ -8,10 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mcta_tasks.model.arrays import starts_of
+from mcta_tasks.model.scores import DAY, PLAY
 from mcta_tasks.ranking.batch import Impressions
+from mcta_tasks.ranking.features.around import CLOSEST
 from mcta_tasks.ranking.lists import lists_of
 from mcta_tasks.ranking.mixes import in_turn
 from mcta_tasks.ranking.reasons import too_often
+from mcta_tasks.ranking.rules import rotation
+from mcta_tasks.ranking.sources import candidates_of
 from mcta_tasks.ranking.splicing import in_places
 
 
@@ -33,7 +37,7 @@ def own_tracks(batch, user):
 
 @pytest.mark.parametrize("share", [3, 6])
 def test_so_many_of_every_ten_in_discover_are_the_best_new_artists(batch_of, share):
-    batch = batch_of(1, artists=300, lists__new_artists=share)
+    batch = batch_of(1, artists=300, lists__new_artists=share, lists__rest_after=0)
     lists, artist = made(batch), batch.catalogue.artist
     for user, tracks in lists["new_artists"].items():
         assert len(set(artist[tracks]) - {-1, *artist[own_tracks(batch, user)]}) == len(tracks) >= 5 * share
@@ -43,13 +47,42 @@ def test_so_many_of_every_ten_in_discover_are_the_best_new_artists(batch_of, sha
             )
 
 
-@pytest.mark.parametrize(("rest_after", "most"), [(3, 3), (0, 7)])
-def test_without_impressions_a_new_track_is_up_for_some_days_of_a_week(batch_of, rest_after, most):
-    week = [batch_of(2, artists=300, day=day, lists__rest_after=rest_after) for day in range(7)]
-    idle, lists = np.flatnonzero(week[0].absence > 3), [made(batch) for batch in week]
-    days = Counter((user, track) for day in lists for user in idle for track in day["discover"][user][:10])
-    assert max(days.values()) == most
+@pytest.mark.parametrize(("rest_after", "most"), [(3, 3), (2, 2), (0, 10)])
+def test_without_impressions_a_new_track_is_up_for_only_some_days_in_a_row(batch_of, rest_after, most):
+    days = [batch_of(2, artists=300, day=day, lists__rest_after=rest_after) for day in range(10)]
+    idle, lists = np.flatnonzero(days[0].absence > 3), [made(batch) for batch in days]
+    for name in ("discover", "new_artists"):
+        streaks, longest = Counter(), 0
+        for day in lists:
+            streaks = Counter({(u, t): streaks[u, t] + 1 for u in idle for t in day[name][u][:10]})
+            longest = max(longest, *streaks.values())
+        assert longest == most
     assert all(day["for_you"] == lists[0]["for_you"] for day in lists)
+
+
+def test_tracks_from_further_down_take_turns_in_the_top_ten(batch_of):
+    week = [made(batch_of(2, artists=300, day=day)) for day in range(7)]
+    shown = {(user, t) for day in week for user, tracks in day["discover"].items() for t in tracks[:10]}
+    assert len(shown) > 35 * len(week[0]["discover"])  # resting alone would show about 20
+    for day in week:
+        assert all(set(own[3:10:3]) <= set(day["new_artists"][user]) for user, own in day["discover"].items())
+
+
+def test_a_fresh_find_never_rests_and_weighs_most_on_the_day_after_its_play(batch_of):
+    def weights(days_ago):
+        for day in range(7):
+            batch = batch_of(5, day=day)
+            last, links = batch.events.starts[1:] - 1, batch.knowledge.neighbours
+            batch.events.age[:] = np.maximum(batch.events.age, 11 * DAY)
+            batch.events.age[last], batch.events.event[last] = days_ago * DAY - 60, PLAY
+            played = batch.pairs.track[batch.pairs.starts[:-1] + batch.events.pair[last]]
+            found = candidates_of(batch)
+            for row, weight in enumerate(rotation.weighs(batch, found, "discover")):
+                closest = links.select([found.track[row]]).track[:CLOSEST]
+                if found.pair[row] < 0 and played[found.user[row]] in closest:
+                    yield weight
+
+    assert [set(weights(days_ago)) for days_ago in (1, 3, 4)] == [{5}, {1, 5}, {0, 1, 5}]
 
 
 @pytest.mark.parametrize(("days", "stays"), [(2, True), (3, False)])

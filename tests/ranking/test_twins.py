@@ -39,7 +39,8 @@ def test_features_equal_the_obvious_ones(batch_of, seed):
     for kind, (rows, features) in features_of(batch, candidates).items():
         for user in np.unique(candidates.user[rows]):
             own = candidates.user[rows] == user
-            expected = Listener(batch, user).features(candidates.track[rows[own]])
+            leads = [None if via < 0 else batch.pairs.track[via] for via in candidates.via[rows[own]]]
+            expected = Listener(batch, user).features(candidates.track[rows[own]], leads)
             for found, slow in zip(features.T[own], expected, strict=True):
                 assert dict(zip(COLUMNS[kind], found, strict=True)) == pytest.approx(slow, rel=5e-3, abs=1e-5)
 

@@ -17,6 +17,7 @@ FEATURES: dict[str, Feature] = declared(
     "track",
     "listener",
     "around",
+    "lead",
     "history",
     "sequence",
     "manner",
@@ -32,14 +33,22 @@ def features_of(batch: Batch, candidates: Candidates) -> dict[str, tuple[Array, 
     """For each kind of candidate: their rows, and a matrix with a row for each of its COLUMNS."""
     rows = {"new": np.flatnonzero(candidates.pair < 0), "familiar": np.flatnonzero(candidates.pair >= 0)}
     found = {kind: np.zeros((len(COLUMNS[kind]), len(rows[kind])), np.float32) for kind in KINDS}
+    # A feature is worked out only for the kinds that see it.
+    seen: dict[tuple[str, ...], Candidates] = {
+        (kind,): candidates.take(np.searchsorted(own, candidates.starts), own) for kind, own in rows.items()
+    }
     for name, feature in FEATURES.items():
         if feature.source in batch.settings.ranker.without:
             continue
-        table, index = feature.values(batch, candidates)
+        own = seen.get(feature.kinds, candidates)
+        table, index = feature.values(batch, own)
         table = np.ascontiguousarray(table, np.float32).reshape(len(table), len(feature.columns))
+        index = (
+            np.arange(len(own.track), dtype=np.int32) if index is None else index.astype(np.int32, copy=False)
+        )
         for kind in feature.kinds:
             first = COLUMNS[kind].index(next(iter(feature.columns)))
-            wanted = (rows[kind] if index is None else index[rows[kind]]).astype(np.int32)
+            wanted = index.take(rows[kind]) if own is candidates else index
             if wanted.max(initial=-1) >= len(table):
                 raise IndexError(f"The feature {name} has too few rows.")
             copy_across(table, wanted, found[kind][first : first + table.shape[1]])

@@ -4,7 +4,7 @@ import numpy as np
 
 from mcta_tasks.model.arrays import Array, Ragged
 from mcta_tasks.model.kernels import kernel, row_adder, rows_in
-from mcta_tasks.model.together import Neighbours
+from mcta_tasks.model.together import AHEAD, Neighbours, prefetch_links
 from mcta_tasks.ranking.batch import Batch
 from mcta_tasks.ranking.candidates import (
     Candidates,
@@ -33,7 +33,9 @@ def passed_on(candidates: Ragged, own: Array, seeds: Ragged, views: Array, links
     for user in range(len(seeds.starts) - 1):
         for row in range(candidates.starts[user], candidates.starts[user + 1]):
             row_of[candidates.values[row]] = row
-        for seed in seeds.values[seeds.starts[user] : seeds.starts[user + 1]]:
+        for i in range(seeds.starts[user], seeds.starts[user + 1]):
+            seed = seeds.values[i]
+            prefetch_links(links, own[seeds.values[min(i + AHEAD, len(seeds.values) - 1)]])
             for link in rows_in(links.starts, own[seed]):
                 add_views(passed, row_of[np.uint32(links.track[link])], views, seed, links.weight[link])
         for row in range(candidates.starts[user], candidates.starts[user + 1]):

@@ -43,11 +43,11 @@ def barred(batch: Batch, candidates: Candidates, name: str) -> Array:
     return found
 
 
-def resting(batch: Batch, candidates: Candidates, name: str) -> Array:
-    found = np.zeros(len(candidates.track), bool)
+def weights(batch: Batch, candidates: Candidates, name: str) -> Array:
+    found = np.ones(len(candidates.track), np.float32)
     for rule in RULES.values():
-        if rule.rests:
-            found |= rule.rests(batch, candidates, name)
+        if rule.weighs:
+            found *= rule.weighs(batch, candidates, name)
     return found
 
 
@@ -65,8 +65,9 @@ def limits(batch: Batch, candidates: Candidates, name: str) -> tuple[Array, Arra
     found = [
         limit for rule in RULES.values() if rule.limit and (limit := rule.limit(batch, candidates, name))
     ]
-    keys, first = np.empty((len(candidates.track), len(found)), np.int32), 1
+    keys, first = np.zeros((len(candidates.track), len(found)), np.int32), np.int32(1)
     for n, limit in enumerate(found):
-        keys[:, n] = (limit.key + first) * (limit.key >= 0) if limit.most else 0
-        first += limit.key.max(initial=0) + 1
+        if limit.most and (highest := limit.key.max(initial=-1)) >= 0:
+            keys[:, n] = (limit.key + first) * (limit.key >= 0)
+            first += highest + 1
     return keys.ravel(), np.array([limit.most for limit in found], np.int64)

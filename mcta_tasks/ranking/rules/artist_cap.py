@@ -7,7 +7,7 @@ from mcta_tasks.ranking.candidates import Candidates, Limit, Rule
 def limit(batch: Batch, candidates: Candidates, name: str) -> Limit:
     lists = batch.settings.lists
     cap = lists.for_you_artist_cap if name == "for_you" else lists.artist_cap
-    return Limit(batch.catalogue.artist[candidates.track], cap)
+    return Limit(batch.catalogue.artist.take(candidates.track), cap)
 
 
 RULE = Rule(limit=limit)

@@ -2,4 +2,4 @@
 
 from mcta_tasks.ranking.candidates import Limit, Rule
 
-RULE = Rule(limit=lambda batch, candidates, name: Limit(batch.catalogue.work[candidates.track], 1))
+RULE = Rule(limit=lambda batch, candidates, name: Limit(batch.catalogue.work.take(candidates.track), 1))

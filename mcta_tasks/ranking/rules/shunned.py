@@ -21,7 +21,9 @@ def shunned(batch: Batch) -> Ragged:
     """For each listener, a disliked pair for each artist whom they shun."""
     pairs, artist = batch.pairs, batch.catalogue.artist[batch.pairs.track]
     disliked = (pairs.marks & DISLIKED > 0) & (artist >= 0) & batch.settings.lists.drop_rejected
-    rows = np.flatnonzero((np.bincount(batch.owner, disliked, batch.size) >= DISLIKES)[batch.owner])
+    rows = np.flatnonzero(
+        (np.bincount(batch.owner[disliked], minlength=batch.size) >= DISLIKES).take(batch.owner)
+    )
     _, group = np.unique(batch.owner[rows].astype(np.int64) << 32 | artist[rows] + 1, return_inverse=True)
     # A pair's `idle` counts from the listener's last event, and a play's age from today.
     played = np.where(

@@ -4,7 +4,7 @@ import numpy as np
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.model.arrays import Array, Ragged, starts_of
-from mcta_tasks.model.kernels import kernel
+from mcta_tasks.model.kernels import kernel, rows_in
 from mcta_tasks.ranking import declared
 from mcta_tasks.ranking.batch import Batch
 from mcta_tasks.ranking.candidates import Candidates, Proposal, Source
@@ -52,9 +52,12 @@ def unite(batch: Batch, proposals: dict[str, Proposal]) -> tuple[Candidates, Arr
     if any((np.diff(proposal.user) < 0).any() for proposal in proposals.values()):
         raise ValueError("A source must propose in order of listener.")
     bounds = starts_of(np.ravel(sizes).astype(int))
-    starts, rows = distinct(bounds, track, batch.catalogue.allowed[track], batch.size, batch.catalogue.size)
-    pair = find(batch.tracks, user[rows], track[rows], batch.catalogue.size)
-    return Candidates(starts, user[rows], track[rows], pair, source[rows], via[rows]), rows
+    starts, rows = distinct(
+        bounds, track, batch.catalogue.allowed.take(track), batch.size, batch.catalogue.size
+    )
+    user, track = user[rows], track[rows]
+    pair = find(batch.tracks, user, track, batch.catalogue.size)
+    return Candidates(starts, user, track, pair, source[rows], via[rows]), rows
 
 
 @kernel
@@ -64,9 +67,9 @@ def distinct(bounds: Array, track: Array, allowed: Array, users: int, tracks: in
     taken_by = np.full(tracks, -1, np.int32)
     for user in range(users):
         for group in range(user, len(bounds) - 1, users):
-            for row in range(bounds[group], bounds[group + 1]):
-                if allowed[row] and taken_by[track[row]] != user:
-                    taken_by[track[row]], rows[end] = user, row
-                    end += 1
+            for row in rows_in(bounds, group):
+                rows[np.uint64(end)], own = row, np.uint32(track[row])
+                end += allowed[row] & (taken_by[own] != user)
+                taken_by[own] = user
         starts[user + 1] = end
     return Ragged(starts, rows[:end])

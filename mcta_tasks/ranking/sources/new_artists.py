@@ -12,7 +12,7 @@ from mcta_tasks.ranking.batch import Batch, Knowledge, once
 from mcta_tasks.ranking.candidates import Candidates, Proposal, Reason, Source, track_of
 from mcta_tasks.ranking.catalogue import Catalogue
 from mcta_tasks.ranking.search import Spread, best, first_unheard, spread
-from mcta_tasks.ranking.seeds import HABIT, OVERALL, SEEDS, own_artists, tracks_by_its_artist
+from mcta_tasks.ranking.seeds import FOUND_20, HABIT, OVERALL, SEEDS, own_artists, tracks_by_its_artist
 from mcta_tasks.ranking.sources.factors import likeliest
 from mcta_tasks.ranking.tastes import centres_of, near_artists, to_artists, user_of
 from mcta_tasks.spacing import SPAN
@@ -20,11 +20,11 @@ from mcta_tasks.spacing import SPAN
 SHORTEST = 20
 # The logarithm of an artist's odds is a weighted sum of these.
 SIGNALS = {
-    "how much listeners like them play the artist": 0.65,
-    "how alike the artist's listeners are to them": 1.8,
-    "tracks played together with the artist's": 0.8,
-    "their nearest taste": 0.4,
-    "the artist's rise": 0.15,
+    "how much listeners like them play the artist": 0.5,
+    "how alike the artist's listeners are to them": 2.3,
+    "tracks played together with the artist's": 0.6,
+    "their nearest taste": 0.15,
+    "the artist's rise": 0.3,
 }
 # An artist is "for fans of" the nearest of so many of the listener's own, if that is nearer than most pairs.
 LEADS, NEARER_THAN = 16, 0.91
@@ -48,7 +48,11 @@ def offered(batch: Batch) -> Offer:
     own, factors, without = own_artists(batch), batch.knowledge.artist_factors, batch.settings.ranker.without
     assert factors
     plays = own.total((batch.history[:, PLAYS_14] + batch.history[:, PLAYS_90] / 8) * batch.liked)
-    direction = direction_of(own.artists, plays * ("factors" not in without), factors)
+    # Whom they have just found says as much as whom they play.
+    leanings = (
+        direction_of(own.artists, weight, factors) for weight in (plays, 100 * own.views[:, FOUND_20])
+    )
+    direction = unit(np.add(*leanings)) * ("factors" not in without)
     starts, artist, together, _ = _candidates(batch, direction)
     user, row, (trend, rise) = owners_of(starts), factors.row[artist], _popularity(batch.catalogue)
     alike = products(direction, user, factors.direction, row)
@@ -151,8 +155,7 @@ def _likeliest(knowledge: Knowledge) -> tuple[Array, Array]:
 
 
 def reason(batch: Batch, shown: Candidates) -> Reason:
-    is_known = np.bincount(batch.owner, batch.liked, batch.size)[shown.user] > 0
-    return Reason((shown.via < 0) * (2 - is_known), track_of(batch, shown.via))
+    return Reason((shown.via < 0) * (2 - batch.likes_any[shown.user]), track_of(batch, shown.via))
 
 
 PHRASES = (

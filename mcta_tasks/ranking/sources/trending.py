@@ -11,7 +11,7 @@ PROPOSED = 10
 
 
 def propose(batch: Batch) -> Proposal:
-    user, trending = np.flatnonzero(np.bincount(batch.owner, batch.liked)), batch.catalogue.trending
+    user, trending = np.flatnonzero(batch.likes_any), batch.catalogue.trending
     chart = Ragged(starts_of([len(trending)]), trending)
     found = first_unheard(batch.tracks, user, chart, np.zeros_like(user), PROPOSED, batch.catalogue.size)
     return Proposal(user[owners_of(found.starts)], trending[found.values])

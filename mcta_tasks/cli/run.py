@@ -40,10 +40,12 @@ def run(
 ) -> None:
     """Run every step and gate, and publish the lists."""
     from mcta_tasks.engine.progress import progress_bars
-    from mcta_tasks.gates.suites import waivers_of
+    from mcta_tasks.engine.workers import start_workers
+
+    start_workers(settings := settings_from(sets, logs, tracks, preset), "mcta_tasks.steps")
+    from mcta_tasks.gates.suites import waivers_of  # while the workers import theirs
     from mcta_tasks.operations.publish import run_day
 
-    settings = settings_from(sets, logs, tracks, preset)
     with progress_bars():
         published = asdict(run_day(settings, as_of, today(), waivers_of(settings, waive or [], reason)))
     if as_json:

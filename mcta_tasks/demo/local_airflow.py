@@ -46,7 +46,10 @@ def airflow_environment(
         "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": False,
         # A slot is freed a moment after its task ends, so there are more slots than cores.
         "AIRFLOW__CORE__PARALLELISM": min((os.cpu_count() or 1) + 2, 8),
-        "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": 0.3,
+        "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": 0.2,
+        # That moment may last a whole heartbeat. The API may still be away for 15 seconds, as by default.
+        "AIRFLOW__WORKERS__MIN_HEARTBEAT_INTERVAL": 1,
+        "AIRFLOW__WORKERS__MAX_FAILED_HEARTBEATS": 15,
         "AIRFLOW__CORE__HOSTNAME_CALLABLE": "socket.gethostname",
         "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": 120,
         "AIRFLOW__LOGGING__COLORED_CONSOLE_LOG": False,

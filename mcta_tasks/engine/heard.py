@@ -31,14 +31,12 @@ def gather_heard(
     if not (receipt := read_receipt(store, f"{folder}/receipt.json", sizes_under(store, folder))):
         listed = scan_tracks(store, tracks).select(*NAMED)
         heard = (
-            _logged(read_names(store, logs))
-            .join(listed, on="track_id", how="left")
-            .sort("track_id")
-            .collect()
+            _logged(_names(store, logs)).join(listed, on="track_id", how="left").sort("track_id").collect()
         )
         named = heard.select(*NAMED).with_columns(pl.col("labels").list.join("|"))
         receipt = {
             "files": write_frames(store, {f"{folder}/heard.parquet": heard}),
+            "logs": [log.folder for log in logs],
             "digests": daily_sums(heard["first"].to_physical().to_numpy(), row_hashes(named))
             if tracks
             else {},
@@ -54,6 +52,25 @@ def read_heard(store: Place, file: HeardFile, before: datetime) -> pl.DataFrame:
         pl.coalesce(name, pl.when(pl.col(f"{name}_since") < before).then(f"logged_{name}")) for name in LOGGED
     )
     return heard.with_columns(names).select(*NAMED)
+
+
+def _names(store: Place, logs: Sequence[LogFile]) -> pl.LazyFrame:
+    """What an earlier run gathered of these files stands for them, so a day reads only its new ones."""
+    sizes, new = sizes_under(store, PARSED), {log.folder: log for log in logs}
+    folders = [name.removesuffix("/heard.parquet") for name in sizes if name.endswith("/heard.parquet")]
+    gathered = {
+        f: set((read_receipt(store, f"{f}/receipt.json", sizes) or {}).get("logs", ())) for f in folders
+    }
+    usable = [folder for folder, own in gathered.items() if own and own <= new.keys()]
+    if not (best := max(usable, key=lambda folder: len(gathered[folder]), default=None)):
+        return read_names(store, logs)
+    heard = read_frame(store, f"{best}/heard.parquet").lazy()
+    named = (
+        heard.select("track_id", pl.col(f"logged_{name}").alias(name), first=f"{name}_since").drop_nulls()
+        for name in LOGGED
+    )
+    others = read_names(store, [log for folder, log in new.items() if folder not in gathered[best]])
+    return pl.concat([others, heard.select("track_id", "first"), *named], how="diagonal")
 
 
 def _logged(names: pl.LazyFrame) -> pl.LazyFrame:

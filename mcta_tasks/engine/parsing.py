@@ -12,7 +12,7 @@ from mcta_tasks.engine.erasures import Erasures, stop_if_overtaken
 from mcta_tasks.engine.packed_logs import digests_of, heard_in, pack_log
 from mcta_tasks.engine.parsed_files import PARSED, LogFile, TracksFile, write_log
 from mcta_tasks.engine.reservations import reserve
-from mcta_tasks.engine.workers import spread, start_workers, stop_workers
+from mcta_tasks.engine.workers import spread, stop_workers
 from mcta_tasks.errors import MctaError, Unavailable
 from mcta_tasks.logs.events import ParsedLog, read_log
 from mcta_tasks.logs.files import find_logs
@@ -23,6 +23,8 @@ from mcta_tasks.store.checked import as_parquet
 from mcta_tasks.store.keys import key_of
 from mcta_tasks.store.receipts import read_receipt, sizes_under, write_receipt
 
+# So many bytes of logs are parsed before a worker has done its imports.
+QUICKER_THAN_A_WORKER = 2_000_000
 DATE_IN_NAME = re.compile(
     r"(?<![0-9a-zA-Z])((?:19|20)\d\d)[-_/]?(0[1-9]|1[012])(?:[-_/]?([0-3]\d))?(?![0-9a-z])"
 )
@@ -39,8 +41,8 @@ def parse_logs(settings: Settings, erasures: Erasures, as_of: date | None = None
         receipts = dict(zip(files, found, strict=True))
     new = [folder for folder, receipt in receipts.items() if not receipt]
     work = [(files[folder], folder, settings, erasures, as_of if len(files) > 1 else None) for folder in new]
-    if new:
-        start_workers(settings)
+    if sum(files[folder].size for folder in new) < QUICKER_THAN_A_WORKER:
+        settings = settings.changed({"engine.kind": "inline"})
     try:
         receipts |= zip(new, spread(settings, "Parse new log files", _parse, work), strict=True)
     except BaseException:

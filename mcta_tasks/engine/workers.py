@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from importlib import import_module
 from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
@@ -74,13 +75,13 @@ def dismiss_workers() -> None:
     _stop(STEPS, kill=False)
 
 
-def start_workers(settings: Settings) -> None:
-    """Have all the workers do their imports at once, and not each when its first work is waiting."""
+def start_workers(settings: Settings, *modules: str) -> None:
+    """Have all the workers import these at once, and not each when its first work is waiting."""
     if settings.engine.kind == "processes":
         import loky
 
         with suppress(loky.BrokenProcessPool):  # their first work will say so
-            _submit(STEPS, settings.engine.workers, _get_ready, [()] * _count(settings.engine.workers))
+            _submit(STEPS, settings.engine.workers, _get_ready, [modules] * _count(settings.engine.workers))
 
 
 def _in_processes(
@@ -128,13 +129,9 @@ def _count(workers: int | None) -> int:
     return workers or min(loky.cpu_count(), MOST_WORKERS)
 
 
-def _get_ready() -> None:
-    """Numba takes a third of a second to load its first kernel."""
-    import polars as pl
-
-    from mcta_tasks.model.sampling import fingerprints
-
-    fingerprints(pl.Series([""]))
+def _get_ready(*modules: str) -> None:
+    for module in modules:
+        import_module(module)
 
 
 def _stop(purpose: str, kill: bool = True) -> None:

@@ -10,7 +10,7 @@ from mcta_tasks.engine.run import RUNS, Job, Run
 from mcta_tasks.engine.workers import aside
 from mcta_tasks.errors import GateFailed, MctaError
 from mcta_tasks.gates.figures import Figures, figures_of
-from mcta_tasks.gates.suites import PRIVACY_NAMES, Check, load_suite
+from mcta_tasks.gates.suites import PRIVACY_NAMES, RANGE, Check, load_suite
 from mcta_tasks.gates.validation import validate
 from mcta_tasks.store.checked import as_json, read_json
 from mcta_tasks.store.keys import key_of
@@ -22,7 +22,12 @@ VERDICTS, MOST_VERDICTS = f"{RUNS}/verdicts.json", 1000
 
 def build(run: Run, *steps: str) -> None:
     """Make these steps, by default the last, and all that they need. It returns once all have passed."""
-    make(run, steps or list(run.plan)[-1:], check, lambda: aside(run.settings, validate, []))
+
+    def get_ready() -> None:
+        if not read_json(run.store, VERDICTS):
+            aside(run.settings, validate, [])
+
+    make(run, steps or list(run.plan)[-1:], check, get_ready)
 
 
 def check(job: Job) -> list[Verdict]:
@@ -68,14 +73,24 @@ def _read_by(check: Check, figures: Figures) -> Figures:
 
 
 def _passes(run: Run, cases: Sequence[tuple[Check, Figures]]) -> list[bool]:
-    """Verdicts are stored, since Great Expectations is slow to start and most figures are as yesterday."""
-    keys = [key_of(check["type"], check["kwargs"], figures) for check, figures in cases]
+    """Verdicts are stored, since Great Expectations is slow to start and most cases are as yesterday."""
+    keys = [key_of(check["type"], check["kwargs"], _what_matters(check, figures)) for check, figures in cases]
     known = read_json(run.store, VERDICTS) or {}
     if new := {key: case for key, case in zip(keys, cases, strict=True) if key not in known}:
         known |= zip(new, aside(run.settings, validate, list(new.values())), strict=True)
         latest = (read_json(run.store, VERDICTS) or {}) | known  # another task may have added its own
         run.store.write(VERDICTS, as_json(dict(list(latest.items())[-MOST_VERDICTS:])))
     return [known[key] for key in keys]
+
+
+def _what_matters(check: Check, figures: Figures) -> Any:
+    """To a plain range, only where its figure lies beside each bound. To any other check, the figures."""
+    bounds = dict(check["kwargs"])
+    value: Any = figures.get(bounds.pop("column"))
+    is_range = check["type"] == RANGE and bounds.keys() <= {"min_value", "max_value"}
+    if is_range and all(isinstance(number, int | float) for number in (value, *bounds.values())):
+        return [(value < bound, value > bound, value == bound) for bound in bounds.values()]
+    return figures
 
 
 def failures_in(verdicts: Iterable[Verdict]) -> str:

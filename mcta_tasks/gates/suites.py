@@ -14,12 +14,13 @@ from mcta_tasks.shipped_files import SHIPPED
 Check = dict[str, Any]
 """An expectation as Great Expectations writes it, with `check` and `advice` in its `meta`."""
 
+RANGE = "expect_column_values_to_be_between"
 SEVERITIES = ("critical", "warning")
 # These are here and not in a file, so that no edit of a suite can remove them.
 PRIVACY: dict[str, list[Check]] = {
     "log": [
         {
-            "type": "expect_column_values_to_be_between",
+            "type": RANGE,
             "kwargs": {"column": "identifying_ids", "max_value": 0},
             "severity": "critical",
             "meta": {

@@ -27,9 +27,10 @@ def contents_of(run: Run, key: str, report: dict[str, Any]) -> Contents:
     settings, chart = run.settings, run.read(tables.CATALOGUE)
     catalogue = Catalogue(chart, allowed_tracks(chart, settings), artists_of(chart))
     usual = chart["recording"].fill_null(-1).to_numpy()
-    with ThreadPoolExecutor() as threads:  # the workers are idle by now
-        similar_tracks = threads.submit(_similar_tracks, run, catalogue.allowed, usual)
-        next_tracks = threads.submit(_next_tracks, run, catalogue.allowed, usual)
+    aside = ThreadPoolExecutor()  # on a large catalogue these two take as long as all the rest
+    similar_tracks = aside.submit(_similar_tracks, run, catalogue.allowed, usual)
+    next_tracks = aside.submit(_next_tracks, run, catalogue.allowed, usual)
+    aside.shutdown(wait=False)
     trending = _trending(catalogue, settings.lists.artist_cap, settings.lists.length)
     popular = FIRST_PHRASE["trending"]
     trend = column(chart, "trend")[trending]
@@ -52,12 +53,12 @@ def contents_of(run: Run, key: str, report: dict[str, Any]) -> Contents:
         trending=items.pack(
             usual[trending], popular + catalogue.dormant[trending], NOTHING, shares
         ).tobytes(),
-        similar_tracks=similar_tracks.result(),
-        next_tracks=next_tracks.result(),
         similar_artists=similar.with_columns(rank=pl.int_range(1, pl.len() + 1).over("artist")),
         artist_tracks=_artist_tracks(
             chart.filter(catalogue.allowed), max(FEWEST_ARTIST_TRACKS, settings.artists.tracks)
         ),
+        similar_tracks=similar_tracks.result(),
+        next_tracks=next_tracks.result(),
     )
 
 
@@ -86,7 +87,7 @@ def _trending(catalogue: Catalogue, cap: int, length: int) -> Array:
 def _similar_tracks(run: Run, allowed: Array, usual: Array) -> pl.DataFrame:
     """Weights are shares of the nearest's, which stay the same while neither track is played."""
     links = neighbours_in(run.read(tables.LINKS, columns=["neighbours", "weights"]))
-    links = links.where(allowed[links.track])
+    links = links.where(allowed.take(links.track))
     sizes = np.diff(links.starts)
     nearest = links.weight[links.starts[:-1][sizes > 0]].repeat(sizes[sizes > 0])
     return _packed(links._replace(weight=(links.weight / nearest).round(2)), usual)
@@ -94,12 +95,12 @@ def _similar_tracks(run: Run, allowed: Array, usual: Array) -> pl.DataFrame:
 
 def _next_tracks(run: Run, allowed: Array, usual: Array) -> pl.DataFrame:
     links = neighbours_in(run.read(tables.FOLLOWERS))
-    return _packed(links.where(allowed[links.track]), usual)
+    return _packed(links.where(allowed.take(links.track)), usual)
 
 
 def _packed(links: Neighbours, usual: Array) -> pl.DataFrame:
     tracks = np.flatnonzero(sizes := np.diff(links.starts))
-    packed = items.pack(usual[links.track], NOTHING, NOTHING, links.weight)
+    packed = items.pack(usual.take(links.track), NOTHING, NOTHING, links.weight)
     return pl.DataFrame({"track": tracks, "items": Ragged(starts_of(sizes[tracks]), packed).packed()})
 
 

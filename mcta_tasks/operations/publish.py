@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
@@ -16,19 +15,22 @@ from mcta_tasks.engine.run import FEWEST_CHUNKS, Run
 from mcta_tasks.engine.saved_runs import save
 from mcta_tasks.engine.start import start_run
 from mcta_tasks.engine.workers import dismiss_workers
-from mcta_tasks.errors import GateFailed, Held, MctaError
-from mcta_tasks.gates.judge import build, failures_in
+from mcta_tasks.errors import Held, MctaError
+from mcta_tasks.gates.judge import failures_in
 from mcta_tasks.gates.last_day import FEWEST_LISTENERS
+from mcta_tasks.operations.building import build_or_settle
 from mcta_tasks.operations.contents import contents_of, shaping_key
 from mcta_tasks.operations.erasure import enforce
 from mcta_tasks.operations.experiments.readings import next_reading
 from mcta_tasks.operations.pruning import prune
+from mcta_tasks.operations.quality import score_earlier
 from mcta_tasks.operations.report import recording_failure, report_of, warnings_in
 from mcta_tasks.operations.review import review
 from mcta_tasks.operations.tracks_gate import describe_tracks, settle_rights
 from mcta_tasks.operations.usage import usage_of
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.experiments import record_reading, refuse_changed_arms
+from mcta_tasks.serving.history import record_quality
 from mcta_tasks.serving.staging import stage
 from mcta_tasks.serving.versions import (
     Move,
@@ -91,8 +93,6 @@ def publish(run: Run) -> Published:
     )
     key = key_of([job.key for job in run.jobs(*STEPS)], settings.artists.tracks, run.erasures)
     build_or_settle(run, *STEPS)
-    if run.chunks > FEWEST_CHUNKS:  # a small log's workers hold little, and a backfill needs them again
-        dismiss_workers()
     report: dict[str, Any] = (
         report_of(run)
         | describe_tracks(run)
@@ -108,9 +108,15 @@ def publish(run: Run) -> Published:
     report["gates"] += settle_rights(db, run, report)
     undone = [v for v in list_versions(db) if v.state == "rolled_back" and v.as_of == run.as_of]
     version = next((v for v in undone if v.report.get("inputs", inputs) == inputs), None)
+    version = version or find_version(db, key)
     with ThreadPoolExecutor(1) as aside:  # a core is idle while the lists are loaded
         reading = aside.submit(next_reading, db, run)
-        version = version or find_version(db, key) or stage(db, contents_of(run, key, report), forgotten)
+        if run.chunks > FEWEST_CHUNKS:  # a small log's workers hold little, and a backfill needs them again
+            aside.submit(dismiss_workers)
+        scores = None if version and version.current else aside.submit(score_earlier, db, run)
+        version = version or stage(db, contents_of(run, key, report), forgotten)
+    if scores and scores.result():
+        record_quality(db, scores.result())
     outcome, warnings = _judge_and_serve(db, run, version, report)
     version = find_version(db, version.run) or version
     # The lists are out, so what follows is no reason to fail.
@@ -140,16 +146,6 @@ def _rules_of(settings: Settings) -> dict[str, Any]:
     """What the API needs of the settings."""
     rules = settings.lists.model_dump(include={"length", "artist_cap", "for_you_artist_cap"})
     return rules | {"artist_tracks": settings.artists.tracks}
-
-
-def build_or_settle(run: Run, *steps: str) -> None:
-    """Music that was withdrawn must not wait for the logs to be mended."""
-    try:
-        build(run, *steps)
-    except GateFailed:
-        with suppress(MctaError):
-            settle_rights(Database(run.settings.database_url), run, describe_tracks(run))
-        raise
 
 
 def _judge_and_serve(

@@ -1,5 +1,7 @@
 """Published lists scored against the day on which they were served, beside two simple rivals."""
 
+from datetime import timedelta
+
 import numpy as np
 import polars as pl
 
@@ -7,16 +9,24 @@ from mcta_tasks import tables
 from mcta_tasks.engine.run import Run
 from mcta_tasks.model import counting
 from mcta_tasks.model.measures import HIT_EVENTS, per_listener
-from mcta_tasks.operations.sample import Sample
+from mcta_tasks.operations.sample import Sample, sample_of
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.frames import sample_lists
 from mcta_tasks.serving.history import Quality
-from mcta_tasks.serving.versions import Version
+from mcta_tasks.serving.versions import Version, list_versions
 
-K = 10
+K, WEEK = 10, timedelta(7)
 # A rival's chart goes this deep, to have K tracks that a listener has not heard.
 DEPTH = 300
 PAIR = ["user", "track"]
+
+
+def score_earlier(db: Database, run: Run) -> list[Quality]:
+    """The version that was published nearest before the run, if that is within a week."""
+    for version in list_versions(db):
+        if version.state == "published" and run.as_of - WEEK <= version.as_of < run.as_of:
+            return score_version(db, run, version, sample_of(run))
+    return []
 
 
 def score_version(db: Database, run: Run, version: Version, sample: Sample) -> list[Quality]:

@@ -11,8 +11,6 @@ from mcta_tasks.engine.run import Run
 from mcta_tasks.errors import GateFailed, Held, MctaError
 from mcta_tasks.gates.judge import Verdict, describe, verdicts_of
 from mcta_tasks.logs.reasons import FAULTS
-from mcta_tasks.serving.database import Database
-from mcta_tasks.serving.history import record_failure
 from mcta_tasks.settings import Settings
 
 NO_REPORT: dict[str, Any] = {"steps": [], "gates": [], "notes": []}
@@ -76,5 +74,13 @@ def recording_failure(settings: Settings, as_of: date | None = None) -> Iterator
         with suppress(MctaError, OSError):  # the database may be what failed
             report = report_of(attempt.run) if attempt.run and isinstance(error, GateFailed) else None
             message = str(error) if isinstance(error, MctaError | OSError) else unforeseen
-            record_failure(Database(settings.database_url), attempt.as_of, message, report or NO_REPORT)
+            record(settings, attempt.as_of, message, report or NO_REPORT)
         raise
+
+
+def record(settings: Settings, as_of: date | None, message: str, report: dict[str, Any] = NO_REPORT) -> None:
+    """A failure. Most tasks have none, and so need not import the database."""
+    from mcta_tasks.serving.database import Database
+    from mcta_tasks.serving.history import record_failure
+
+    record_failure(Database(settings.database_url), as_of, message, report)

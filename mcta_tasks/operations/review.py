@@ -11,15 +11,14 @@ from mcta_tasks.gates.figures import ENOUGH_LISTENERS, Figures, ratio
 from mcta_tasks.gates.judge import Verdict, judge
 from mcta_tasks.operations.copies import with_copies
 from mcta_tasks.operations.oddness import oddness
-from mcta_tasks.operations.quality import K, score_version
+from mcta_tasks.operations.quality import WEEK, K
 from mcta_tasks.operations.sample import sample_of
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.frames import count_listeners, sample_lists
-from mcta_tasks.serving.history import quality_series, record_quality
+from mcta_tasks.serving.history import quality_series
 from mcta_tasks.serving.versions import Version, list_versions
 from mcta_tasks.settings.experiment import CONTROL
 
-WEEK = timedelta(7)
 COMPARED_LISTENERS = 500
 FEWEST_SCORED_DAYS, FEWEST_SCORED_LISTENERS = 3, 50
 FEWEST_LOST_LISTENERS = 5
@@ -27,20 +26,17 @@ COMPARISONS = ("listeners_ratio", "coverage_ratio", "changed_share")
 
 
 def review(db: Database, run: Run, version: Version) -> list[Verdict]:
-    """Each arm's lists are compared by themselves. It also adds an earlier day to the quality series."""
+    """Each arm's lists are compared by themselves."""
     published = [v for v in list_versions(db) if v.state == "published" and v.as_of <= version.as_of]
     # A version older than the current one replaces only the one that is read for its date.
     peer = next((v for v in published if v.current), published[0] if published else None)
-    sample = sample_of(run)
-    if scored := next((v for v in published if version.as_of - WEEK <= v.as_of < version.as_of), None):
-        record_quality(db, score_version(db, run, scored, sample))
     figures: Figures = {"earlier_versions": int(bool(peer)), **dict.fromkeys(COMPARISONS)}
     if peer:
         before, kept = count_listeners(db, peer, version)
         figures["listeners_ratio"] = ratio(kept, before, not 0 < before - kept < FEWEST_LOST_LISTENERS)
         figures |= _compare(db, peer, version, _some_of(run.arms.get(CONTROL, run)))
     unseen = _unseen_days(run, peer)
-    figures |= oddness(with_copies(run, sample, unseen), run.as_of, unseen)
+    figures |= oddness(with_copies(run, sample_of(run), unseen), run.as_of, unseen)
     figures["yesterday"] = str(version.as_of - timedelta(1))
     figures["quality_ratio"] = _quality_ratio(db, version, published)
     verdicts = judge(run, "publish", {"version": figures})

@@ -4,6 +4,7 @@
 
 The other fields are the action's arguments. Under `given` are settings from the DAG's form, and under `waive`
 and `reason` the waivers. The result is one line of JSON. A failure prints `{"error", "retry"}`.
+Each task is a process, so only those that need the database import it.
 """
 
 import gc
@@ -31,10 +32,8 @@ from mcta_tasks.engine.saved_runs import is_whole, load, resume
 from mcta_tasks.errors import Damaged, MctaError, Unavailable
 from mcta_tasks.gates.judge import check
 from mcta_tasks.gates.suites import waivers_of
-from mcta_tasks.operations import publish as publishing
-from mcta_tasks.operations.report import NO_REPORT, recording_failure, warnings_in
-from mcta_tasks.serving.database import Database
-from mcta_tasks.serving.history import record_failure
+from mcta_tasks.operations.building import build_or_settle
+from mcta_tasks.operations.report import record, recording_failure, warnings_in
 from mcta_tasks.settings import Settings, load_settings
 from mcta_tasks.steps import STEPS
 from mcta_tasks.store import open_place
@@ -55,9 +54,11 @@ def arrived(settings: Settings, as_of: date, today: date, waivers: Mapping[str, 
 
 
 def start(settings: Settings, as_of: date | None, today: date, waivers: Mapping[str, str]) -> dict[str, Any]:
+    from mcta_tasks.operations.publish import begin
+
     refuse_future(as_of or today, today)
     with recording_failure(settings, as_of):
-        run = publishing.begin(settings, as_of, today, waivers)
+        run = begin(settings, as_of, today, waivers)
     passed = [name for name, step in STEPS.items() if step.weekly and _has_passed(run, name)]
     return {"id": run.id, "as_of": run.as_of.isoformat(), "chunks": run.chunks, "passed": passed}
 
@@ -80,19 +81,21 @@ def part(settings: Settings, run_id: str, step: str, numbers: Sequence[int]) -> 
 
 def finish(settings: Settings, run_id: str, step: str) -> dict[str, Any]:
     def make(run: Run) -> dict[str, Any]:
-        publishing.build_or_settle(_without_idle_workers(run, step), step)
+        build_or_settle(_without_idle_workers(run, step), step)
         return {"warnings": [warning for job in run.jobs(step) for warning in warnings_in(check(job))]}
 
     return _resuming(settings, run_id, make)
 
 
 def publish(settings: Settings, run_id: str) -> dict[str, Any]:
-    return _resuming(settings, run_id, lambda run: asdict(publishing.publish(_without_idle_workers(run))))
+    from mcta_tasks.operations.publish import publish as publish_run
+
+    return _resuming(settings, run_id, lambda run: asdict(publish_run(_without_idle_workers(run))))
 
 
 def failed(settings: Settings, as_of: date | None, message: str) -> dict[str, Any]:
     """For what no action can record by itself: a wait that timed out, or a process that was killed."""
-    record_failure(Database(settings.database_url), as_of, message, NO_REPORT)
+    record(settings, as_of, message)
     return {}
 
 

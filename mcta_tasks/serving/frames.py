@@ -21,7 +21,8 @@ from mcta_tasks.serving.versions import Version
 
 LISTENERS_AT_ONCE = 2000
 LISTS = """SELECT u.user_id, l.list, l.items FROM mcta_listeners u CROSS JOIN mcta_lists l
-    WHERE u.version = :version AND u.user_id IN :users AND {theirs} ORDER BY u.user_id, l.id"""
+    WHERE u.version = :version AND u.user_id IN :users AND {theirs} AND (:any OR l.list IN :names)
+    ORDER BY u.user_id, l.id"""
 
 
 def sample_lists(
@@ -140,13 +141,14 @@ def _unpacked(
     top: int = MAX_ITEMS,
 ) -> Iterator[pl.DataFrame]:
     """The `top` items of the lists with these names, or with no name of all."""
-    select = text(LISTS.format(theirs=db.dialect.THEIR_LISTS)).bindparams(bindparam("users", expanding=True))
+    select = text(LISTS.format(theirs=db.dialect.THEIR_LISTS)).bindparams(
+        bindparam("users", expanding=True), bindparam("names", [*names, ""], expanding=True), any=not names
+    )
     for start in range(0, len(user_ids) or 1, LISTENERS_AT_ONCE):
         users = user_ids[start : start + LISTENERS_AT_ONCE] or [""]
         rows = [
             (user, name, packed[: top * ITEM.size])
             for user, name, packed in connection.execute(select, {"version": version, "users": users})
-            if name in names or not names
         ]
         lists = _frame(rows, {"user_id": pl.String, "list": pl.String, "items": pl.Binary})
         items = np.frombuffer(b"".join(row[2] for row in rows), FIELDS)

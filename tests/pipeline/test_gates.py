@@ -11,7 +11,7 @@ from mcta_tasks.engine.start import start_run
 from mcta_tasks.errors import GateFailed, MctaError
 from mcta_tasks.gates import judge
 from mcta_tasks.gates.judge import build, check, verdicts_of
-from mcta_tasks.gates.suites import PRIVACY_NAMES, waivers_of
+from mcta_tasks.gates.suites import PRIVACY, PRIVACY_NAMES, waivers_of
 from mcta_tasks.gates.validation import validate
 from mcta_tasks.operations.publish import run_day
 from mcta_tasks.serving.history import list_failures
@@ -107,11 +107,25 @@ def test_great_expectations_is_asked_only_about_figures_that_it_has_not_judged(m
     monkeypatch.setattr(judge, "validate", lambda cases: asked.extend(cases) or validate(cases))
     run = start_run(STEPS, settings, day(-1), TODAY)
     build(run, "chart")
-    assert {tuple(figures) for _, figures in asked} >= {("rows",)}
-    assert not {"tracks_not_charted", "nan_values"} & {check["meta"]["check"] for check, _ in asked}
+    assert not {"no_listeners", "tracks_not_charted", "nan_values"} & {
+        check["meta"]["check"] for check, _ in asked
+    }
     verdicts = [judge.judge(run, "chart", {"chart": {"tracks_lost": n}})[0] for n in (0, 1, 0, 1)]
     assert [verdict["verdict"] for verdict in verdicts] == ["passed", "failed"] * 2
     assert verdicts[0]["expected"] == "exactly 0"
+    assert [figures for _, figures in asked if "tracks_lost" in figures] == [{"tracks_lost": 1}]
+
+
+@pytest.mark.parametrize(("more", "expected"), [({}, 6), ({"strict_max": True}, 10)])
+def test_figures_on_the_same_side_of_a_plain_range_share_a_verdict(monkeypatch, more, expected):
+    run, asked = start_run(STEPS, service(), day(-1), TODAY), []
+    check = PRIVACY["log"][0] | {"kwargs": {"column": "rows", "min_value": 2, "max_value": 5} | more}
+    monkeypatch.setattr(judge, "load_suite", lambda *_: [check])
+    monkeypatch.setattr(judge, "validate", lambda cases: asked.extend(cases) or validate(cases))
+    values = [0, 1, 2, 3, 4.5, 5, 6, 1e9, None, 4]
+    verdicts = [judge.judge(run, "chart", {"chart": {"rows": value}})[0]["verdict"] for value in values]
+    assert [v == "passed" for v in verdicts] == validate([(check, {"rows": value}) for value in values])
+    assert len(asked) == expected
 
 
 def test_every_check_is_documented():

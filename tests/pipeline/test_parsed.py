@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mcta_tasks import tables
+from mcta_tasks.engine import heard as gathering
 from mcta_tasks.engine.erasures import load_erasures
 from mcta_tasks.engine.packed_logs import numbers_of, pack_log, unpack_log
-from mcta_tasks.engine.parsed_files import read_impressions, read_log_rows
+from mcta_tasks.engine.parsed_files import read_impressions, read_log_rows, read_names
 from mcta_tasks.engine.parsing import parse_logs
 from mcta_tasks.errors import MctaError
 from mcta_tasks.logs.sources import Source
@@ -105,3 +106,28 @@ def test_impressions_are_kept_apart_from_listening_and_are_forgotten_with_their_
     assert not store.files("sources")
     logs = [log for log in started(tmp_path)[2] if log.shown]
     assert read_impressions(store, logs, EVERYONE)["user_id"].to_list() == ["ann"]
+
+
+def test_tracks_gathered_file_by_file_are_those_gathered_at_once(tmp_path, monkeypatch):
+    rng, logs, read = np.random.default_rng(0), tmp_path / "logs", []
+    logs.mkdir()
+    monkeypatch.setattr(
+        gathering, "read_names", lambda s, some: read.append(len(some)) or read_names(s, some)
+    )
+
+    def gathered(home):
+        settings = load_settings([f"logs.path={logs}", f"home={tmp_path / home}", "engine.kind=inline"])
+        erasures = load_erasures(settings)
+        file = gathering.gather_heard(settings, erasures, parse_logs(settings, erasures), None)
+        return pl.read_parquet(open_place(settings.store_url).read(f"{file.folder}/heard.parquet"))
+
+    for day in (3, 1, 4, 2):
+        names = rng.choice(["", "", "A", "B"], (20, 2))
+        lines = [
+            f"u{n},t{rng.integers(15)},2025-03-0{day} 10:0{n % 3},{a},{b}" for n, (a, b) in enumerate(names)
+        ]
+        (logs / f"{day}.csv").write_text("\n".join(["user_id,track_id,timestamp,title,artist", *lines]))
+        assert gathered("daily").equals(gathered(f"once-{day}"))
+    (logs / "1.csv").unlink()
+    assert gathered("daily").equals(gathered("fewer"))
+    assert read[::2] == [1, 1, 1, 1, 2]

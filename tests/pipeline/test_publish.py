@@ -60,7 +60,6 @@ def test_the_same_run_again_makes_no_version_and_imports_nothing_slow():
     assert "polars" in imported and not imported & {
         "great_expectations",
         "pyarrow",
-        "loky",
         "airflow",
     }
 

@@ -40,12 +40,13 @@ def score_version(db: Database, run: Run, version: Version, sample: Sample) -> l
     later = events.filter(is_hit, pl.col("age").is_between(-1, 0, "right")).join(
         before, on="user", how="semi"
     )
-    active, hits = later.select("user").unique(), before.filter(is_hit)
+    active = later.select("user").unique()
+    pairs = counting.faded(before.filter(is_hit), rivals.trending_half_life)
     popular, trending = (
         active.join(chart.sort(-pl.col("weight"), "track").head(DEPTH), how="cross")
         for chart in (
-            counting.popular(hits),
-            counting.trending(counting.faded(hits, rivals.trending_half_life)),
+            counting.popular(pairs),
+            counting.trending(pairs),
         )
     )
     heard = before.join(active, on="user", how="semi")

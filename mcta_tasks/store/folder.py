@@ -17,7 +17,7 @@ class Folder:
         return str(self.root / name)
 
     def itself(self) -> File | None:
-        return _describe(self.root, self.root.name) if self.root.is_file() else None
+        return _describe(str(self.root), self.root.name) if self.root.is_file() else None
 
     def files(self, under: str = "") -> list[File]:
         found, walked = [], set()
@@ -27,9 +27,10 @@ class Folder:
                 continue
             walked.add(real)
             inner.sort()
-            for path in (Path(folder, name) for name in names):
+            below = os.path.relpath(folder, self.root)
+            for name in names:  # as text, since pathlib takes several times as long as the disk
                 with suppress(FileNotFoundError):  # another run renamed or pruned it
-                    found.append(_describe(path, path.relative_to(self.root).as_posix()))
+                    found.append(_describe(f"{folder}/{name}", f"{below}/{name}".removeprefix("./")))
         return sorted(found)
 
     def read(self, name: str, part: range | None = None) -> bytes:
@@ -72,11 +73,11 @@ class Folder:
             raise Unavailable(f"Cannot write to the store in {self.root}: {error.strerror}.") from error
 
 
-def _describe(path: Path, name: str) -> File:
-    status = path.stat()
+def _describe(path: str, name: str) -> File:
+    status = os.stat(path)  # noqa: PTH116
     # A copy can keep the old time of modification, but not the old time of change.
     stamp = f"{status.st_mtime_ns}-{status.st_ctime_ns}"
-    return File(name, str(path), status.st_size, stamp, status.st_mtime)
+    return File(name, path, status.st_size, stamp, status.st_mtime)
 
 
 def _refuse(error: OSError) -> None:

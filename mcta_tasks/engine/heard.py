@@ -1,6 +1,7 @@
 """The tracks in the logs, gathered once for a run and all its earlier dates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 
 import polars as pl
@@ -10,6 +11,7 @@ from mcta_tasks.engine.erasures import Erasures
 from mcta_tasks.engine.packed_logs import daily_sums, row_hashes
 from mcta_tasks.engine.parsed_files import PARSED, HeardFile, LogFile, TracksFile, read_names, scan_tracks
 from mcta_tasks.engine.reservations import reserve
+from mcta_tasks.errors import Damaged
 from mcta_tasks.settings import Settings
 from mcta_tasks.store import Place, open_place
 from mcta_tasks.store.checked import read_frame
@@ -36,6 +38,7 @@ def gather_heard(
         named = heard.select(*NAMED).with_columns(pl.col("labels").list.join("|"))
         receipt = {
             "files": write_frames(store, {f"{folder}/heard.parquet": heard}),
+            "code": code_stamp(__name__),
             "logs": [log.folder for log in logs],
             "digests": daily_sums(heard["first"].to_physical().to_numpy(), row_hashes(named))
             if tracks
@@ -56,21 +59,25 @@ def read_heard(store: Place, file: HeardFile, before: datetime) -> pl.DataFrame:
 
 def _names(store: Place, logs: Sequence[LogFile]) -> pl.LazyFrame:
     """What an earlier run gathered of these files stands for them, so a day reads only its new ones."""
-    sizes, new = sizes_under(store, PARSED), {log.folder: log for log in logs}
-    folders = [name.removesuffix("/heard.parquet") for name in sizes if name.endswith("/heard.parquet")]
-    gathered = {
-        f: set((read_receipt(store, f"{f}/receipt.json", sizes) or {}).get("logs", ())) for f in folders
-    }
-    usable = [folder for folder, own in gathered.items() if own and own <= new.keys()]
-    if not (best := max(usable, key=lambda folder: len(gathered[folder]), default=None)):
-        return read_names(store, logs)
-    heard = read_frame(store, f"{best}/heard.parquet").lazy()
-    named = (
-        heard.select("track_id", pl.col(f"logged_{name}").alias(name), first=f"{name}_since").drop_nulls()
-        for name in LOGGED
-    )
-    others = read_names(store, [log for folder, log in new.items() if folder not in gathered[best]])
-    return pl.concat([others, heard.select("track_id", "first"), *named], how="diagonal")
+    sizes, gathered = sizes_under(store, PARSED), dict[str, set[str]]()
+    for file in (name for name in sizes if name.endswith("/heard.parquet")):
+        receipt = read_receipt(store, file.replace("heard.parquet", "receipt.json"), sizes) or {}
+        own = set(receipt.get("logs", ()))
+        if receipt.get("code") == code_stamp(__name__) and own <= {log.folder for log in logs}:
+            gathered[file] = own
+    for file in sorted(gathered, key=lambda file: -len(gathered[file])):
+        with suppress(Damaged):  # it was not reserved, and may have been pruned
+            others = read_names(store, [log for log in logs if log.folder not in gathered[file]])
+            return pl.concat([others, *_as_names(read_frame(store, file).lazy())], how="diagonal")
+    return read_names(store, logs)
+
+
+def _as_names(heard: pl.LazyFrame) -> Iterator[pl.LazyFrame]:
+    yield heard.select("track_id", "first")
+    for name in LOGGED:
+        yield heard.select(
+            "track_id", pl.col(f"logged_{name}").alias(name), first=f"{name}_since"
+        ).drop_nulls()
 
 
 def _logged(names: pl.LazyFrame) -> pl.LazyFrame:

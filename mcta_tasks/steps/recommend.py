@@ -16,12 +16,7 @@ from mcta_tasks.ranking.profiles import profile_of
 from mcta_tasks.ranking.ranker import forests_of
 from mcta_tasks.ranking.reasons import PHRASES
 from mcta_tasks.serving import items
-from mcta_tasks.steps.batches import (
-    RANKED_FROM,
-    batches_of,
-    read_knowledge,
-    read_listeners,
-)
+from mcta_tasks.steps.batches import RANKED_FROM, batches_of, read_knowledge, read_listeners
 
 COMMONEST = 5
 

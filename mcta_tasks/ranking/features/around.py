@@ -7,11 +7,7 @@ from mcta_tasks.model.history import DAYS, DAYS_14, FIRST_AGE
 from mcta_tasks.model.kernels import kernel, row_adder
 from mcta_tasks.model.together import AHEAD, Neighbours, prefetch_links
 from mcta_tasks.ranking.batch import Batch
-from mcta_tasks.ranking.candidates import (
-    Candidates,
-    Feature,
-    Values,
-)
+from mcta_tasks.ranking.candidates import Candidates, Feature, Values
 
 CLOSEST = 8
 COLUMNS = {

@@ -5,10 +5,7 @@ import numpy as np
 from mcta_tasks.model.arrays import Array
 from mcta_tasks.model.history import DAYS, FIRST_AGE, LAST_AGE, NEVER, PLAYS_14
 from mcta_tasks.model.kernels import kernel
-from mcta_tasks.ranking.candidates import (
-    Feature,
-    Values,
-)
+from mcta_tasks.ranking.candidates import Feature, Values
 
 COLUMNS = {
     "library": "Tracks that they played in the window",

@@ -4,11 +4,7 @@ import numpy as np
 
 from mcta_tasks.model.arrays import Array
 from mcta_tasks.ranking.batch import Batch, once
-from mcta_tasks.ranking.candidates import (
-    Candidates,
-    Feature,
-    Values,
-)
+from mcta_tasks.ranking.candidates import Candidates, Feature, Values
 from mcta_tasks.ranking.catalogue import Catalogue
 from mcta_tasks.ranking.seeds import OVERALL, own_artist_of, own_artists
 from mcta_tasks.ranking.sources.releases import releases

@@ -6,11 +6,7 @@ from mcta_tasks.model.arrays import Array, Ragged
 from mcta_tasks.model.kernels import kernel, row_adder, rows_in
 from mcta_tasks.model.together import AHEAD, Neighbours, prefetch_links
 from mcta_tasks.ranking.batch import Batch
-from mcta_tasks.ranking.candidates import (
-    Candidates,
-    Feature,
-    Values,
-)
+from mcta_tasks.ranking.candidates import Candidates, Feature, Values
 from mcta_tasks.ranking.seeds import VIEWS, seeds, views
 
 add_views = row_adder(len(VIEWS))

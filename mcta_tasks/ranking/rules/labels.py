@@ -3,9 +3,7 @@
 import polars as pl
 
 from mcta_tasks.model.arrays import Array, column
-from mcta_tasks.ranking.candidates import (
-    Rule,
-)
+from mcta_tasks.ranking.candidates import Rule
 from mcta_tasks.settings import Settings
 
 

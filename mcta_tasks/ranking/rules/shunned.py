@@ -6,11 +6,7 @@ from mcta_tasks.model.arrays import Array, Ragged, starts_of
 from mcta_tasks.model.history import LAST_AGE
 from mcta_tasks.model.scores import DISLIKED, LIKED
 from mcta_tasks.ranking.batch import Batch, once
-from mcta_tasks.ranking.candidates import (
-    Candidates,
-    Rule,
-    of_own,
-)
+from mcta_tasks.ranking.candidates import Candidates, Rule, of_own
 from mcta_tasks.ranking.search import find
 
 DISLIKES = 3

@@ -6,12 +6,7 @@ from mcta_tasks.model.history import DAYS_30, FIRST_AGE, MONTH_PLAYS, PLAYS
 from mcta_tasks.model.scores import DOWNLOADED, LIKED
 from mcta_tasks.model.sequence import AFTER_LAST, AFTER_LATEST, LATELY_100, VISITS_3
 from mcta_tasks.ranking.batch import Batch
-from mcta_tasks.ranking.candidates import (
-    Candidates,
-    Proposal,
-    Reason,
-    Source,
-)
+from mcta_tasks.ranking.candidates import Candidates, Proposal, Reason, Source
 from mcta_tasks.ranking.search import best
 
 PHRASES = (

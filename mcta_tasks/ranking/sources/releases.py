@@ -6,12 +6,7 @@ import polars as pl
 from mcta_tasks.model.arrays import Array, Ragged, column, owners_of, starts_of
 from mcta_tasks.model.history import MONTH_PLAYS
 from mcta_tasks.ranking.batch import Batch, once
-from mcta_tasks.ranking.candidates import (
-    Candidates,
-    Proposal,
-    Reason,
-    Source,
-)
+from mcta_tasks.ranking.candidates import Candidates, Proposal, Reason, Source
 from mcta_tasks.ranking.catalogue import Catalogue
 from mcta_tasks.ranking.search import best, first_unheard, spread
 from mcta_tasks.ranking.seeds import HABIT, OVERALL, own_artists

@@ -88,8 +88,8 @@ def _what_matters(check: Check, figures: Figures) -> Any:
     bounds = dict(check["kwargs"])
     value: Any = figures.get(bounds.pop("column"))
     is_range = check["type"] == RANGE and bounds.keys() <= {"min_value", "max_value"}
-    if is_range and all(isinstance(number, int | float) for number in (value, *bounds.values())):
-        return [(value < bound, value > bound, value == bound) for bound in bounds.values()]
+    if is_range and all(isinstance(bound, int | float) for bound in bounds.values()):
+        return None if value is None else [(value < b, value > b, value == b) for b in bounds.values()]
     return figures
 
 

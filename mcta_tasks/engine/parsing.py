@@ -41,7 +41,7 @@ def parse_logs(settings: Settings, erasures: Erasures, as_of: date | None = None
         receipts = dict(zip(files, found, strict=True))
     new = [folder for folder, receipt in receipts.items() if not receipt]
     work = [(files[folder], folder, settings, erasures, as_of if len(files) > 1 else None) for folder in new]
-    if sum(files[folder].size for folder in new) < QUICKER_THAN_A_WORKER:
+    if settings.engine.kind == "processes" and sum(files[name].size for name in new) < QUICKER_THAN_A_WORKER:
         settings = settings.changed({"engine.kind": "inline"})
     try:
         receipts |= zip(new, spread(settings, "Parse new log files", _parse, work), strict=True)

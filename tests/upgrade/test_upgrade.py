@@ -37,7 +37,8 @@ def still_true(old, new):
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_what_a_release_stored_is_served_and_kept(release, database_url, monkeypatch):
     with tarfile.open(release) as archive:
-        archive.extractall(filter="tar")
+        archive.extraction_filter = getattr(tarfile, "tar_filter", None)  # Python 3.11.2 has no filters
+        archive.extractall()
     dialect = database_url.partition(":")[0]
     if dialect == "postgresql":
         with psycopg.connect(database_url) as connection:

@@ -21,6 +21,7 @@ import httpx
 import numpy as np
 import polars as pl
 
+from mcta_tasks.model.together import Neighbours
 from mcta_tasks.serving.contents import Contents
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.items import pack
@@ -52,9 +53,13 @@ def around(centres, count, spread):
     return (np.asarray(centres)[:, None] + RANDOM.integers(-spread, spread, (len(centres), count))) % TRACKS
 
 
-def packed(tracks, reasons=0, top=1.0):
+def linked(tracks, top=1.0):
     scores = np.tile(top / np.arange(1, tracks.shape[1] + 1) ** 0.7, len(tracks))
-    items = pack(tracks.ravel(), np.ravel(reasons), 0, scores).reshape(tracks.shape)
+    return Neighbours(np.arange(len(tracks) + 1) * tracks.shape[1], tracks.ravel(), scores)
+
+
+def packed(tracks, reasons=0):
+    items = pack(tracks.ravel(), np.ravel(reasons), 0, linked(tracks).weight).reshape(tracks.shape)
     return [row.tobytes() for row in items]
 
 
@@ -106,10 +111,8 @@ def contents(listeners):
             }
         ),
         trending=packed(RANDOM.permutation(TRACKS)[None, :1000])[0],
-        similar_tracks=tracks.with_columns(items=pl.Series(packed(np.c_[album, around(numbers, 15, 200)]))),
-        next_tracks=tracks.with_columns(
-            items=pl.Series(packed(np.c_[album[:, :6], around(numbers, 6, 200)], top=0.3))
-        ),
+        similar_tracks=linked(np.c_[album, around(numbers, 15, 200)]),
+        next_tracks=linked(np.c_[album[:, :6], around(numbers, 6, 200)], top=0.3),
         similar_artists=pl.DataFrame(artists, ["artist", "rank", "neighbour", "cosine"], orient="row"),
         artist_tracks=tracks.select("artist", rank=track % EACH + 1, recording=track),
     )

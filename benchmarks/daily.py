@@ -8,6 +8,7 @@ import os
 import shutil
 import sys
 from collections import defaultdict
+from compileall import compile_dir
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from statistics import mean, median
@@ -17,6 +18,7 @@ import polars as pl
 from large_log import write_log
 from measure import Cost, mcta_run, measure
 
+import mcta_tasks
 from tests.dags.running import path_of, running_airflow
 
 SHAPES = {
@@ -82,6 +84,7 @@ def in_daily_files(data, folder):
 
 
 def main(shapes, real, rounds):
+    compile_dir(Path(mcta_tasks.__file__).parent, quiet=1)  # as an installer does
     with TemporaryDirectory() as small:  # Numba compiles once for each installation
         write_log(Path(small), listeners=2000, tracks=1000, events_a_year=500_000)
         for preset in ("default", "paper"):

@@ -52,7 +52,7 @@ def _without(settings: Settings, log: LogFile, erasures: Erasures) -> LogFile:
     store, everyone = open_place(settings.store_url), (0, HASHES - 1)
     rows, shown = (
         read_log_rows(store, [log], everyone),
-        read_impressions(store, [log] * bool(log.shown), everyone),
+        read_impressions(store, [log] if log.shown else [], everyone),
     )
     left, still_shown = erasures.drop(rows), erasures.drop(shown)
     if len(left) + len(still_shown) == len(rows) + len(shown):

@@ -20,20 +20,19 @@ from mcta_tasks.store.receipts import read_receipt, sizes_under, write_frames, w
 from mcta_tasks.tables import NAMED
 
 LOGGED = ("title", "artist")
+FROM_THE_LOGS = ["track_id", "first", "logged_title", "title_since", "logged_artist", "artist_since"]
 
 
 def gather_heard(
     settings: Settings, erasures: Erasures, logs: Sequence[LogFile], tracks: TracksFile | None
 ) -> HeardFile:
-    store, key = (
-        open_place(settings.store_url),
-        key_of(code_stamp(__name__), [log.folder for log in logs], tracks and tracks.digest),
-    )
+    store = open_place(settings.store_url)
+    key = key_of(code_stamp(__name__), [log.folder for log in logs], tracks and tracks.digest)
     reserve(settings, [folder := erasures.folder(PARSED, key)])
     if not (receipt := read_receipt(store, f"{folder}/receipt.json", sizes_under(store, folder))):
-        listed = scan_tracks(store, tracks).select(*NAMED)
+        listed = scan_tracks(store, tracks).with_columns(listed=True)
         heard = (
-            _logged(_names(store, logs)).join(listed, on="track_id", how="left").sort("track_id").collect()
+            _gathered(store, logs).join(listed, on="track_id", how="left", maintain_order="left").collect()
         )
         named = heard.select(*NAMED).with_columns(pl.col("labels").list.join("|"))
         receipt = {
@@ -48,36 +47,48 @@ def gather_heard(
     return HeardFile(folder, receipt["digests"])
 
 
-def read_heard(store: Place, file: HeardFile, before: datetime) -> pl.DataFrame:
-    """By id. Names come from the tracks file, and else from the logs' first naming of the track."""
+def read_heard(store: Place, file: HeardFile, before: datetime, more: Sequence[str] = ()) -> pl.DataFrame:
+    """By id. Names come from the tracks file, and else from the logs' first naming of the track.
+
+    `more` may name the rights, and `listed`, which is true for a track that is in the tracks file.
+    """
     heard = read_frame(store, f"{file.folder}/heard.parquet").filter(pl.col("first") < before)
     names = (
         pl.coalesce(name, pl.when(pl.col(f"{name}_since") < before).then(f"logged_{name}")) for name in LOGGED
     )
-    return heard.with_columns(names).select(*NAMED)
+    return heard.with_columns(names).select(*NAMED, *more)
 
 
-def _names(store: Place, logs: Sequence[LogFile]) -> pl.LazyFrame:
+def _gathered(store: Place, logs: Sequence[LogFile]) -> pl.LazyFrame:
     """What an earlier run gathered of these files stands for them, so a day reads only its new ones."""
-    sizes, gathered = sizes_under(store, PARSED), dict[str, set[str]]()
+    for file, own in _earlier(store, {log.folder for log in logs}):
+        with suppress(Damaged):  # it was not reserved, and may have been pruned
+            names = read_names(store, [log for log in logs if log.folder not in own]).collect()
+            earlier = read_frame(store, file, FROM_THE_LOGS)
+            again = earlier["track_id"].is_in(names["track_id"].implode())
+            changed = _logged(pl.concat([names.lazy(), *_as_names(earlier.filter(again))], how="diagonal"))
+            return earlier.filter(~again).lazy().merge_sorted(changed, "track_id")
+    return _logged(read_names(store, logs))
+
+
+def _earlier(store: Place, folders: set[str]) -> list[tuple[str, set[str]]]:
+    """The gatherings of some of these parsed files, each with which; the fullest first."""
+    sizes, found = sizes_under(store, PARSED), []
     for file in (name for name in sizes if name.endswith("/heard.parquet")):
         receipt = read_receipt(store, file.replace("heard.parquet", "receipt.json"), sizes) or {}
-        own = set(receipt.get("logs", ()))
-        if receipt.get("code") == code_stamp(__name__) and own <= {log.folder for log in logs}:
-            gathered[file] = own
-    for file in sorted(gathered, key=lambda file: -len(gathered[file])):
-        with suppress(Damaged):  # it was not reserved, and may have been pruned
-            others = read_names(store, [log for log in logs if log.folder not in gathered[file]])
-            return pl.concat([others, *_as_names(read_frame(store, file).lazy())], how="diagonal")
-    return read_names(store, logs)
+        if receipt.get("code") == code_stamp(__name__) and (own := set(receipt["logs"])) <= folders:
+            found.append((file, own))
+    return sorted(found, key=lambda gathering: -len(gathering[1]))
 
 
-def _as_names(heard: pl.LazyFrame) -> Iterator[pl.LazyFrame]:
-    yield heard.select("track_id", "first")
+def _as_names(heard: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+    yield heard.lazy().select("track_id", "first")
     for name in LOGGED:
-        yield heard.select(
-            "track_id", pl.col(f"logged_{name}").alias(name), first=f"{name}_since"
-        ).drop_nulls()
+        yield (
+            heard.lazy()
+            .select("track_id", pl.col(f"logged_{name}").alias(name), first=f"{name}_since")
+            .drop_nulls()
+        )
 
 
 def _logged(names: pl.LazyFrame) -> pl.LazyFrame:
@@ -88,4 +99,4 @@ def _logged(names: pl.LazyFrame) -> pl.LazyFrame:
             "track_id", pl.col(name).alias(f"logged_{name}"), pl.col("first").alias(f"{name}_since")
         )
         heard = heard.join(first, on="track_id", how="left")
-    return heard
+    return heard.sort("track_id")

@@ -11,7 +11,7 @@ from mcta_tasks.engine.packed_logs import unpack_log
 from mcta_tasks.engine.parsed_files import read_impressions, read_log_rows, scan_tracks
 from mcta_tasks.engine.run import Job, Run
 from mcta_tasks.model.arrays import Ragged
-from mcta_tasks.tables import HASHES, Table
+from mcta_tasks.tables import HASHES, RIGHTS, Table
 
 T = TypeVar("T")
 _shared: dict[tuple[datetime, str], Any] = {}
@@ -56,6 +56,10 @@ class Inputs:
         """The recordings heard before the as-of date, by id, with all that names them."""
         run = self._declared("names", self._job.step.files)
         return read_heard(run.store, run.heard, run.instant)
+
+    def heard_with_rights(self) -> pl.DataFrame:
+        run = self._declared("tracks", self._job.step.files)
+        return read_heard(run.store, run.heard, run.instant, list(RIGHTS))
 
     def tracks_file(self) -> pl.LazyFrame:
         run = self._declared("tracks", self._job.step.files)

@@ -11,7 +11,7 @@ import polars as pl
 
 from mcta_tasks.logs.duplicates import near_copies
 from mcta_tasks.model.arrays import Array, Ragged, grouped, owners_of, starts_of, starts_where
-from mcta_tasks.model.sampling import fingerprints, listener_hashes, mix
+from mcta_tasks.model.sampling import fingerprints, listener_hashes, mix, numbers_of
 from mcta_tasks.tables import EVENT, LOG, TIME
 
 # `track` is the fingerprint of the track's id, `ms` counts from 1970, and `source` is a `Source`.
@@ -34,7 +34,7 @@ def pack_log(events: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 def heard_in(log: pl.DataFrame, track_ids: pl.Series) -> pl.DataFrame:
     """Those of these tracks that the listeners heard, and when they first did."""
     records = Ragged.unpacked(log["events"], RECORD).values
-    track = numbers_of(records["track"], pl.Series(fingerprints(track_ids)))
+    track = numbers_of(records["track"], fingerprints(track_ids))
     return _first_heard(track_ids, track, records["ms"])
 
 
@@ -108,13 +108,6 @@ def as_frame(log: Ragged) -> pl.DataFrame:
     event = pl.Series(EVENT.categories, dtype=EVENT)[records["event"]]
     columns = owners_of(log.starts), records["track"], records["ms"], event, records["repeat"]
     return pl.DataFrame(dict(zip(LOG.schema, columns, strict=True))).cast({"timestamp": TIME})
-
-
-def numbers_of(keys: Array | pl.Series, known: pl.Series, numbers: pl.Series | None = None) -> Array:
-    """For each key, the number of the known one that equals it, by default its row; or -1."""
-    numbers = pl.Series(np.arange(len(known))) if numbers is None else numbers
-    found = pl.Series(keys).replace_strict(known, numbers, default=-1, return_dtype=pl.Int32)
-    return found.cast(pl.Int32).to_numpy(writable=True)
 
 
 def _numbered(ids: pl.Series) -> tuple[pl.Series, Array]:

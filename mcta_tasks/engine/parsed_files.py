@@ -14,7 +14,7 @@ import polars as pl
 from mcta_tasks.engine.packed_logs import RECORD, daily_sums, digests_of
 from mcta_tasks.model.arrays import Ragged
 from mcta_tasks.store import Place
-from mcta_tasks.store.checked import as_parquet, read_pieces
+from mcta_tasks.store.checked import as_arrow, from_arrow, read_pieces
 from mcta_tasks.store.receipts import write_frames, write_receipt
 from mcta_tasks.tables import HASHES, NAMES, TRACKS
 
@@ -91,12 +91,12 @@ def write_log(
     frames |= {f"{folder}/impressions.parquet": shown} if len(shown) else {}
     count = max(min(PIECES, len(records) // SMALLEST_PIECE), len(records) // LARGEST_PIECE, 1)
     cuts = (listeners["hash"].cast(pl.Int64) * count // HASHES).search_sorted(pl.Series(range(count + 1)))
-    pieces = [as_parquet(listeners[first:end]) for first, end in pairwise(cuts)]
-    store.write(name := f"{folder}/log.pieces", data := b"".join(pieces))
+    pieces = [as_arrow(listeners[first:end]) for first, end in pairwise(cuts)]
+    store.write(name := f"{folder}/events.pieces", data := b"".join(pieces))
     receipt = facts | {
         "files": write_frames(store, frames) | {name: len(data)},
         "bounds": [0, *accumulate(map(len, pieces))],
-        "shown": digests_of(shown, names.clear()),
+        "shown": digests_of(shown, names.clear()) if len(shown) else {},
         "served": bool(records["source"].any()),
         "days": daily_sums(records["ms"], np.ones(len(records), np.uint64)),
     }
@@ -109,26 +109,18 @@ def read_log_rows(store: Place, logs: Sequence[LogFile], hashes: tuple[int, int]
 
     def pieces(log: LogFile) -> list[bytes]:
         first, last = (hashed * (len(log.bounds) - 1) // HASHES for hashed in hashes)
-        return read_pieces(store, f"{log.folder}/log.pieces", log.bounds[first : last + 2])
+        return read_pieces(store, f"{log.folder}/events.pieces", log.bounds[first : last + 2])
 
-    return _scan(pieces, logs).filter(pl.col("hash").is_between(*hashes)).collect()
+    return from_arrow(_read_all(pieces, logs), PACKED).filter(pl.col("hash").is_between(*hashes))
 
 
 def read_impressions(store: Place, logs: Sequence[LogFile], hashes: tuple[int, int]) -> pl.DataFrame:
-    rows = (
-        _scan(lambda log: read_pieces(store, f"{log.folder}/impressions.parquet"), logs)
-        if logs
-        else PACKED.lazy()
-    )
+    rows = _scan(store, logs, "impressions.parquet", PACKED)
     return rows.filter(pl.col("hash").is_between(*hashes)).collect()
 
 
 def read_names(store: Place, logs: Sequence[LogFile]) -> pl.LazyFrame:
-    return (
-        _scan(lambda log: read_pieces(store, f"{log.folder}/names.parquet"), logs)
-        if logs
-        else NAMES.empty().lazy()
-    )
+    return _scan(store, logs, "names.parquet", NAMES.empty())
 
 
 def scan_tracks(store: Place, file: TracksFile | None) -> pl.LazyFrame:
@@ -139,6 +131,11 @@ def scan_tracks(store: Place, file: TracksFile | None) -> pl.LazyFrame:
     )
 
 
-def _scan(pieces: Callable[[LogFile], list[bytes]], logs: Sequence[LogFile]) -> pl.LazyFrame:
+def _scan(store: Place, logs: Sequence[LogFile], name: str, empty: pl.DataFrame) -> pl.LazyFrame:
+    files = _read_all(lambda log: read_pieces(store, f"{log.folder}/{name}"), logs)
+    return pl.scan_parquet(files) if files else empty.lazy()
+
+
+def _read_all(pieces: Callable[[LogFile], list[bytes]], logs: Sequence[LogFile]) -> list[bytes]:
     with ThreadPoolExecutor(8) as threads:
-        return pl.scan_parquet([piece for some in threads.map(pieces, logs) for piece in some])
+        return [piece for some in threads.map(pieces, logs) for piece in some]

@@ -10,7 +10,7 @@ from xxhash import xxh3_64_hexdigest
 from mcta_tasks.code_stamp import code_stamp
 from mcta_tasks.engine.erasures import Erasures, stop_if_overtaken
 from mcta_tasks.engine.packed_logs import digests_of, heard_in, pack_log
-from mcta_tasks.engine.parsed_files import PARSED, LogFile, TracksFile, write_log
+from mcta_tasks.engine.parsed_files import PACKED, PARSED, LogFile, TracksFile, write_log
 from mcta_tasks.engine.reservations import reserve
 from mcta_tasks.engine.workers import spread, stop_workers
 from mcta_tasks.errors import MctaError, Unavailable
@@ -41,10 +41,9 @@ def parse_logs(settings: Settings, erasures: Erasures, as_of: date | None = None
         receipts = dict(zip(files, found, strict=True))
     new = [folder for folder, receipt in receipts.items() if not receipt]
     work = [(files[folder], folder, settings, erasures, as_of if len(files) > 1 else None) for folder in new]
-    if settings.engine.kind == "processes" and sum(files[name].size for name in new) < QUICKER_THAN_A_WORKER:
-        settings = settings.changed({"engine.kind": "inline"})
+    is_quick = sum(files[name].size for name in new) < QUICKER_THAN_A_WORKER
     try:
-        receipts |= zip(new, spread(settings, "Parse new log files", _parse, work), strict=True)
+        receipts |= zip(new, spread(settings, "Parse new log files", _parse, work, is_quick), strict=True)
     except BaseException:
         stop_workers()  # or the error would wait for every other file
         raise
@@ -110,10 +109,8 @@ def _parse(
             return None  # a later day's file, perhaps still being written, must not stop this day
         raise
     is_shown = log.events["event"] == "impression"
-    (listeners, heard), shown = (
-        pack_log(log.events.filter(~is_shown)),
-        pack_log(log.events.filter(is_shown))[0],
-    )
+    listeners, heard = pack_log(log.events.filter(~is_shown))
+    shown = pack_log(log.events.filter(is_shown))[0] if is_shown.any() else PACKED
     facts = {
         "digests": digests_of(listeners, log.names),
         "addresses": log.addresses,

@@ -16,6 +16,7 @@ _own_process = False
 def own_this_process() -> None:
     global _own_process
     _own_process = True
+    gc.set_threshold(100_000)  # the imports make many objects and little garbage
 
 
 def is_own_process() -> bool:

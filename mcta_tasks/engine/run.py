@@ -194,8 +194,9 @@ class Run:
         return FEWEST_CHUNKS * max(1, math.ceil(needed / FEWEST_CHUNKS))
 
     def hashes(self, chunk: int) -> tuple[int, int]:
-        """The first and last hash of a chunk's listeners."""
-        return HASHES * chunk // self.chunks, HASHES * (chunk + 1) // self.chunks - 1
+        """The first and last hash of a chunk's listeners. It rounds up, as the cuts in a parsed file do."""
+        first, end = (math.ceil(HASHES * n / self.chunks) for n in (chunk, chunk + 1))
+        return first, end - 1
 
     def read(self, table: Table, chunk: int | None = None, columns: list[str] | None = None) -> pl.DataFrame:
         """One chunk of a step's output, or all of it."""

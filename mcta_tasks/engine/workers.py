@@ -1,7 +1,6 @@
 """What runs the parts of a job: this process, worker processes, or Spark executors."""
 
 import atexit
-import gc
 import os
 import signal
 import sys
@@ -39,12 +38,17 @@ _starting = threading.RLock()
 atexit.register(_pools.clear)  # loky complains if a pool outlives its own modules
 
 
-def spread(settings: Settings, title: str, work: Callable[..., T], calls: Sequence[tuple]) -> list[T]:
-    """`work(*call)` for each call, in order. A lone call, such as a global step, stays on this machine."""
+def spread(
+    settings: Settings, title: str, work: Callable[..., T], calls: Sequence[tuple], is_quick: bool = False
+) -> list[T]:
+    """`work(*call)` for each call, in order. A lone call, such as a global step, stays on this machine.
+
+    What is quick would be done before a worker process had started.
+    """
     if not calls:
         return []
     results: Iterable[T]
-    if settings.engine.kind == "inline":
+    if settings.engine.kind == "inline" or (is_quick and settings.engine.kind == "processes"):
         results = (work(*call) for call in calls)
     elif settings.engine.kind == "spark" and len(calls) > 1:
         from mcta_tasks.engine.spark import on_executors
@@ -154,6 +158,5 @@ def _follow(parent: int, niceness: int) -> None:
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     own_this_process()
     os.nice(niceness)
-    gc.set_threshold(100_000)  # the imports make many objects and little garbage
     atexit.register(os._exit, 0)  # or it would spend a second taking its modules apart
     threading.Thread(target=watch, daemon=True).start()

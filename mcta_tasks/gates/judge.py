@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from statistics import fmean
 from string import Template
 from typing import Any
 
@@ -74,23 +76,36 @@ def _read_by(check: Check, figures: Figures) -> Figures:
 
 def _passes(run: Run, cases: Sequence[tuple[Check, Figures]]) -> list[bool]:
     """Verdicts are stored, since Great Expectations is slow to start and most cases are as yesterday."""
-    keys = [key_of(check["type"], check["kwargs"], _what_matters(check, figures)) for check, figures in cases]
     known = read_json(run.store, VERDICTS) or {}
-    if new := {key: case for key, case in zip(keys, cases, strict=True) if key not in known}:
+    unknown = [case for case in cases if _key(*case) not in known]
+    if new := {_key(*case): case for case in [*unknown, *chain(*(_foreseen(check) for check, _ in unknown))]}:
         known |= zip(new, aside(run.settings, validate, list(new.values())), strict=True)
         latest = (read_json(run.store, VERDICTS) or {}) | known  # another task may have added its own
         run.store.write(VERDICTS, as_json(dict(list(latest.items())[-MOST_VERDICTS:])))
-    return [known[key] for key in keys]
+    return [known[_key(*case)] for case in cases]
 
 
-def _what_matters(check: Check, figures: Figures) -> Any:
-    """To a plain range, only where its figure lies beside each bound. To any other check, the figures."""
-    bounds = dict(check["kwargs"])
-    value: Any = figures.get(bounds.pop("column"))
-    is_range = check["type"] == RANGE and bounds.keys() <= {"min_value", "max_value"}
-    if is_range and all(isinstance(bound, int | float) for bound in bounds.values()):
-        return None if value is None else [(value < b, value > b, value == b) for b in bounds.values()]
-    return figures
+def _key(check: Check, figures: Figures) -> str:
+    """To a plain range, all that matters is where its figure lies beside each bound."""
+    value: Any = figures.get(check["kwargs"]["column"])
+    sides = [(value < b, value > b, value == b) for b in _bounds(check) if value is not None]
+    return key_of(check["type"], check["kwargs"], sides if _bounds(check) else figures)
+
+
+def _foreseen(check: Check) -> list[tuple[Check, Figures]]:
+    """A plain range on each side of its bounds, so that no later day starts Great Expectations for it."""
+    bounds = _bounds(check)
+    values = [None, min(bounds) - 1, *bounds, fmean(bounds), max(bounds) + 1] if bounds else []
+    return [(check, {check["kwargs"]["column"]: value}) for value in values]
+
+
+def _bounds(check: Check) -> list[float]:
+    """Those of a plain range. Any other check has none."""
+    limits = {name: value for name, value in check["kwargs"].items() if name != "column"}
+    is_range = check["type"] == RANGE and limits.keys() <= {"min_value", "max_value"}
+    return (
+        list(limits.values()) if is_range and all(isinstance(b, int | float) for b in limits.values()) else []
+    )
 
 
 def failures_in(verdicts: Iterable[Verdict]) -> str:

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from mcta_tasks.model.kernels import Array, kernel, rows_in
 
-SMALL_GROUP = 768
+LANES = 32
+SMALL_GROUP = 24 * LANES
 
 
 class Ragged(NamedTuple):
@@ -151,17 +152,22 @@ def has_vector(vectors: Array) -> Array:
 
 def grouped(keys: Array, groups: int) -> Ragged:
     """For each key below `groups`, the rows that have it, in their order."""
-    starts = starts_of(np.bincount(keys, minlength=groups))
-    return Ragged(starts, _deal(keys.astype(np.int32, copy=True), starts[:-1].copy()))
+    return _deal(np.require(keys, np.int32, ["C", "W"]), groups)
 
 
 @kernel
-def _deal(keys: Array, free: Array) -> Array:
-    rows = np.empty(len(keys), np.int64)
+def _deal(keys: Array, groups: int) -> Ragged:
+    sizes, rows = np.zeros(groups + 1, np.int64), np.empty(len(keys), np.int64)
+    for key in keys:
+        if not 0 <= key < groups:
+            raise IndexError("A key has no group.")
+        sizes[key + 1] += 1
+    starts = sizes.cumsum()
+    free = starts.copy()
     for row in range(len(keys)):
         rows[free[keys[row]]] = row
         free[keys[row]] += 1
-    return rows
+    return Ragged(starts, rows)
 
 
 def best_first(starts: Array, worth: Array) -> Array:
@@ -185,7 +191,7 @@ def _small_groups_in_order(starts: Array, worth: Array) -> Array:
         for i in range(size):
             own[i], place[i] = worth[first + i], 0
         for rival in own[:size]:
-            for i in range((size + 31) // 32 * 32):  # whole vectors
+            for i in range((size + LANES - 1) // LANES * LANES):  # whole vectors
                 place[i] += np.int32(rival > own[i])
         for i in range(size):
             at = first + place[i]

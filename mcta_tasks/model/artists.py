@@ -4,7 +4,9 @@ import numpy as np
 import polars as pl
 from scipy import linalg, sparse
 
-EXACT_ARTISTS = 4000
+from mcta_tasks.model.nearest import in_cells
+
+EXACT_ARTISTS, PROBES = 4000, 12
 SCHEMA = {"artist": pl.String, "rank": pl.Int32, "neighbour": pl.String, "cosine": pl.Float64}
 
 
@@ -56,14 +58,10 @@ def approximate_neighbours(
     audiences: sparse.csr_array, k: int, size: int = 256
 ) -> tuple[np.ndarray, np.ndarray]:
     """The same from `size` numbers for each row of S, which is never formed."""
-    from mcta_tasks.model.nearest import tuned_faiss
-
     sizes = np.diff(audiences.indptr).astype(np.float64)
     rows, remainder = _low_rank_rows(sparse.diags_array(sizes**-0.5, dtype=np.float32) @ audiences, size)
     # What the low rank leaves out of a row adds to its distance from every other.
-    index = tuned_faiss().IndexHNSWFlat(rows.shape[1] + 1, 32)
-    index.hnsw.efSearch = max(128, 2 * k)
-    index.add(np.column_stack([rows, remainder]))
+    index = in_cells(np.column_stack([rows, remainder]), "L2", PROBES)
     found = index.search(np.column_stack([rows, np.zeros_like(remainder)]), k + 1)[1]
     itself = np.arange(len(rows))[:, None]
     found = np.where(found < 0, itself, found)

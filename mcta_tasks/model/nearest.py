@@ -1,4 +1,4 @@
-"""Searches by inner product: exact while that is cheap, and through faiss' inverted lists beyond."""
+"""Searches for near vectors: exact while that is cheap, and through faiss' inverted lists beyond."""
 
 import math
 from typing import Any
@@ -12,7 +12,7 @@ PROBES = 24
 BLOCK = 512
 
 
-def tuned_faiss() -> Any:
+def _faiss() -> Any:
     import faiss
 
     faiss.omp_set_num_threads(1)  # its results depend on the number of threads, and so would on the engine
@@ -21,13 +21,20 @@ def tuned_faiss() -> Any:
 
 
 def index_of(base: Array, queries: int, exact_pairs: int = EXACT_PAIRS) -> Any:
-    faiss = tuned_faiss()
-    index: Any = faiss.IndexFlatIP(base.shape[1])
     if len(base) * queries > exact_pairs and len(base) > 40 * PROBES:
-        cells = min(2 * math.isqrt(len(base)), len(base) // 40)
-        index = faiss.IndexIVFFlat(index, base.shape[1], cells, faiss.METRIC_INNER_PRODUCT)
-        index.cp.max_points_per_centroid, index.nprobe = 64, PROBES
-        index.train(base)
+        return in_cells(base, "INNER_PRODUCT", PROBES)
+    index = _faiss().IndexFlatIP(base.shape[1])
+    index.add(base)
+    return index
+
+
+def in_cells(base: Array, metric: str, probes: int) -> Any:
+    """An index that searches only the `probes` cells nearest to a query."""
+    faiss, cells = _faiss(), min(2 * math.isqrt(len(base)), len(base) // 40)
+    shape = base.shape[1], getattr(faiss, f"METRIC_{metric}")
+    index = faiss.IndexIVFFlat(faiss.IndexFlat(*shape), shape[0], cells, shape[1])
+    index.cp.max_points_per_centroid, index.nprobe = 64, probes
+    index.train(base)
     index.add(base)
     return index
 

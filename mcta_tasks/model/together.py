@@ -4,8 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, Ragged, best_first, grouped, owners_of, some_groups, starts_where
+from mcta_tasks.model.arrays import (
+    Array,
+    Ragged,
+    best_first,
+    end_to_end,
+    grouped,
+    owners_of,
+    some_groups,
+    starts_where,
+)
 from mcta_tasks.model.kernels import inline_kernel, keep_best, kernel, prefetch, rows_in, tight_kernel
+from mcta_tasks.model.plays import by_track, fetch_ahead
 from mcta_tasks.model.scores import DAY, HOUR
 
 NEIGHBOURS = 24
@@ -17,6 +27,8 @@ CLOSENESS = (1 - _AWAY / (2 * REACH)) * np.maximum(_AWAY, 1) ** -0.3 * np.repeat
 PAUSE, AFTER_PAUSE = 2 * HOUR, 0.4
 # Imagined listeners who played nothing with it, so that one listener is weak evidence.
 SHRINK = 2
+# Side by side, so that a neighbour's tally is one fetch from memory.
+TALLY = np.dtype([("total", "f4"), ("closest", "f4"), ("counted_for", "i4")])
 AHEAD = 4
 
 
@@ -35,21 +47,36 @@ class Neighbours(NamedTuple):
             return self
         return Neighbours(starts_where(self.starts, kept), self.track[kept], self.weight[kept])
 
+    def in_order(self) -> "Neighbours":
+        """Without the room that was left over."""
+        order = best_first(self.starts, self.weight[: self.starts[-1]])
+        return Neighbours(self.starts, self.track[order], self.weight[order])
+
+
+def room_for(tracks: int, links: int) -> Neighbours:
+    return Neighbours(np.zeros(tracks + 1, np.int64), np.empty(links, np.int32), np.empty(links, np.float32))
+
+
+@inline_kernel
+def coming(values: Array, i: int) -> int:
+    return values[min(i + AHEAD, len(values) - 1)]
+
 
 @inline_kernel
 def prefetch_links(links: Neighbours, track: int) -> None:
-    """A catalogue's links outgrow the cache, so loops ask for a track's AHEAD turns before they need them."""
+    """A catalogue's links outgrow the cache, so loops ask for those of a track that is `coming`."""
     prefetch(links.track, links.starts[track])
     prefetch(links.weight, links.starts[track])
 
 
 def renumbered(links: Neighbours, number: Array, tracks: int) -> Neighbours:
     """`number` is what each track is called now, or -1 if it has gone."""
-    row, old = np.full(tracks + 1, len(number)), links.track
+    row = np.full(tracks + 1, len(number))
     row[number] = np.arange(len(number))
-    links = Neighbours(np.append(links.starts, links.starts[-1]), number.take(old), links.weight)
-    stands = (number >= 0) & (row[number] == np.arange(len(number)))  # of two that are now one song, one does
-    return links.where(stands.take(old)).select(row[:-1])
+    stands = row[number] == np.arange(len(number))  # of two that are now one song, one does
+    track = np.where(stands, number, np.int32(-1))[links.track]
+    links = Neighbours(np.append(links.starts, links.starts[-1]), track, links.weight)
+    return links.where(track >= 0).select(row[:-1])
 
 
 def joined(links: Neighbours, more: Neighbours) -> Neighbours:
@@ -60,13 +87,9 @@ def joined(links: Neighbours, more: Neighbours) -> Neighbours:
     parts = links.select(changed), more.select(changed)
     starts, order = grouped(np.concatenate([owners_of(part.starts) for part in parts]), len(changed))
     track, weight = (np.concatenate([part[n] for part in parts])[order] for n in (1, 2))
-    order, row = best_first(starts, weight), np.arange(tracks)
+    both, row = Neighbours(starts, track, weight).in_order(), np.arange(tracks)
     row[changed] = tracks + np.arange(len(changed))
-    return Neighbours(
-        np.append(links.starts, links.starts[-1] + starts[1:]),
-        np.append(links.track, track[order]),
-        np.append(links.weight, weight[order]),
-    ).select(row)
+    return Neighbours(*end_to_end([links, both])).select(row)
 
 
 @kernel
@@ -96,59 +119,47 @@ def played_together(starts: Array, track: Array, age: Array, listeners: Array) -
     Each track has at least these `listeners`, even if they are not among the plays.
     """
     tracks = len(listeners)
-    room = min(tracks * NEIGHBOURS, len(track) * 2 * REACH)
-    found = Neighbours(np.zeros(tracks + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32))
-    recency = np.exp2(age * np.float32(-1 / HALF_LIFE), dtype=np.float32)
-    scratch = *np.zeros((2, tracks), np.float32), *np.full((3, tracks + 1), -1, np.int32)
-    _count(
-        owners_of(starts),
-        track,
-        age,
-        recency,
-        grouped(track, tracks),
-        listeners.astype(np.float32),
-        found,
-        *scratch,
-    )
-    order = best_first(found.starts, found.weight[: found.starts[-1]])
-    return Neighbours(found.starts, found.track[order], found.weight[order])
+    found = room_for(tracks, min(tracks * NEIGHBOURS, len(track) * 2 * REACH))
+    tally, scratch = np.full(tracks, np.array((0, 0, -1), TALLY)), np.empty((2, tracks + 1), np.int32)
+    plays, fewest = by_track(starts, track, age, tracks, HALF_LIFE), listeners.astype(np.float32)
+    _count(*plays, fewest, found, tally, tally["total"], *scratch)
+    return found.in_order()
 
 
 @tight_kernel
 def _count(
-    user: Array,
-    track: Array,
-    age: Array,
-    recency: Array,
-    plays: Ragged,
+    plays: Array,
+    rows: Ragged,
     fewest: Array,
     found: Neighbours,
+    tallies: Array,
     total: Array,
-    closest: Array,
-    counted_for: Array,
     touched: Array,
     keys: Array,
 ) -> None:
     end = 0
     for m in range(len(total)):
         count, listeners, listener = 0, 0.0, -1
-        for i in range(plays.starts[m + 1] - 1, plays.starts[m] - 1, -1):  # each listener's latest first
-            play = plays.values[i]
-            listeners += recency[play] * (user[play] != listener)
-            listener = user[play]
-            for other in range(max(0, play - REACH), min(len(track), play + REACH + 1)):
-                j = track[other]
-                if user[other] != listener or j == m:
+        latest_first = rows.values[rows.starts[m] : rows.starts[m + 1]][::-1]
+        for n, row in enumerate(latest_first):
+            fetch_ahead(plays, latest_first, n, REACH, REACH)
+            play = plays[row]
+            listeners += play.recency * (play.user != listener)
+            listener = play.user
+            for near in range(max(0, row - REACH), min(len(plays), row + REACH + 1)):
+                other = plays[np.uint64(near)]
+                if other.user != listener or other.track == m:
                     continue
-                paused = AFTER_PAUSE if abs(age[other] - age[play]) > PAUSE else 1.0
-                weight = recency[play] * CLOSENESS[other - play + REACH] * paused
-                before = closest[j] * (counted_for[j] == listener)
-                closest[j], counted_for[j], touched[count] = max(before, weight), listener, j
-                count += total[j] == 0
-                total[j] += closest[j] - before
+                paused = AFTER_PAUSE if abs(other.age - play.age) > PAUSE else 1.0
+                weight = np.float32(play.recency * CLOSENESS[np.uint64(near - row + REACH)] * paused)
+                tally, touched[np.uint64(count)] = tallies[np.uint32(other.track)], other.track
+                before = tally.closest * np.float32(tally.counted_for == listener)
+                count += tally.counted_for < 0
+                tally.closest, tally.counted_for = max(before, weight), listener
+                tally.total += max(before, weight) - before
         for j in touched[: keep_best(touched, count, total, NEIGHBOURS, keys)]:
             found.track[end], found.weight[end] = j, total[j] / (max(listeners, fewest[m]) + SHRINK)
             end += 1
         for j in touched[:count]:
-            total[j], counted_for[j] = 0, -1
+            total[j], tallies[j].counted_for = 0, -1
         found.starts[m + 1] = end

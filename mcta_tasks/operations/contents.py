@@ -1,6 +1,5 @@
 """A finished run, in the shape that the database takes."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -26,11 +25,7 @@ FEWEST_ARTIST_TRACKS = 10
 def contents_of(run: Run, key: str, report: dict[str, Any]) -> Contents:
     settings, chart = run.settings, run.read(tables.CATALOGUE)
     catalogue = Catalogue(chart, allowed_tracks(chart, settings), artists_of(chart))
-    usual = chart["recording"].fill_null(-1).to_numpy()
-    aside = ThreadPoolExecutor()  # on a large catalogue these two take as long as all the rest
-    similar_tracks = aside.submit(_similar_tracks, run, catalogue.allowed, usual)
-    next_tracks = aside.submit(_next_tracks, run, catalogue.allowed, usual)
-    aside.shutdown(wait=False)
+    usual = np.where(catalogue.allowed, chart["recording"].fill_null(-1), np.int32(-1))
     trending = _trending(catalogue, settings.lists.artist_cap, settings.lists.length)
     popular = FIRST_PHRASE["trending"]
     trend = column(chart, "trend")[trending]
@@ -57,8 +52,8 @@ def contents_of(run: Run, key: str, report: dict[str, Any]) -> Contents:
         artist_tracks=_artist_tracks(
             chart.filter(catalogue.allowed), max(FEWEST_ARTIST_TRACKS, settings.artists.tracks)
         ),
-        similar_tracks=similar_tracks.result(),
-        next_tracks=next_tracks.result(),
+        similar_tracks=_similar_tracks(run, usual),
+        next_tracks=_servable(run.read(tables.FOLLOWERS), usual),
     )
 
 
@@ -84,24 +79,19 @@ def _trending(catalogue: Catalogue, cap: int, length: int) -> Array:
     return top[np.concatenate([rows, np.delete(order.values, rows)]) if len(rows) == length else rows]
 
 
-def _similar_tracks(run: Run, allowed: Array, usual: Array) -> pl.DataFrame:
+def _similar_tracks(run: Run, usual: Array) -> Neighbours:
     """Weights are shares of the nearest's, which stay the same while neither track is played."""
-    links = neighbours_in(run.read(tables.LINKS, columns=["neighbours", "weights"]))
-    links = links.where(allowed.take(links.track))
+    links = _servable(run.read(tables.LINKS, columns=["neighbours", "weights"]), usual)
     sizes = np.diff(links.starts)
     nearest = links.weight[links.starts[:-1][sizes > 0]].repeat(sizes[sizes > 0])
-    return _packed(links._replace(weight=(links.weight / nearest).round(2)), usual)
+    return links._replace(weight=np.divide(links.weight, nearest, out=nearest).round(2, out=nearest))
 
 
-def _next_tracks(run: Run, allowed: Array, usual: Array) -> pl.DataFrame:
-    links = neighbours_in(run.read(tables.FOLLOWERS))
-    return _packed(links.where(allowed.take(links.track)), usual)
-
-
-def _packed(links: Neighbours, usual: Array) -> pl.DataFrame:
-    tracks = np.flatnonzero(sizes := np.diff(links.starts))
-    packed = items.pack(usual.take(links.track), NOTHING, NOTHING, links.weight)
-    return pl.DataFrame({"track": tracks, "items": Ragged(starts_of(sizes[tracks]), packed).packed()})
+def _servable(table: pl.DataFrame, usual: Array) -> Neighbours:
+    """To each track's usual recording, if it has one."""
+    links = neighbours_in(table)
+    recording = usual[links.track]
+    return links._replace(track=recording).where(recording >= 0)
 
 
 def _artist_tracks(chart: pl.DataFrame, most: int) -> pl.DataFrame:

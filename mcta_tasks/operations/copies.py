@@ -6,11 +6,11 @@ from datetime import date, timedelta
 import polars as pl
 
 from mcta_tasks import tables
-from mcta_tasks.engine.packed_logs import as_frame, numbers_of, unpack_log
+from mcta_tasks.engine.packed_logs import as_frame, unpack_log
 from mcta_tasks.engine.parsed_files import read_log_rows
 from mcta_tasks.engine.run import Run
 from mcta_tasks.gates.last_day import USUAL_DAYS
-from mcta_tasks.model.sampling import listener_hashes
+from mcta_tasks.model.sampling import fingerprints, listener_hashes, numbers_of
 from mcta_tasks.operations.sample import Sample
 
 
@@ -27,7 +27,7 @@ def with_copies(run: Run, sample: Sample, days: Iterable[date]) -> pl.DataFrame:
     found = copies.select(
         track=numbers_of(copies["track_id"], *run.read(tables.TRACK_IDS, columns=["key", "track"])),
         event=pl.col("event").to_physical(),
-        user=numbers_of(listeners["user_id"][copies["user_id"]], sample.user_ids),
+        user=numbers_of(*map(fingerprints, (listeners["user_id"], sample.user_ids)))[copies["user_id"]],
         age=(run.instant - pl.col("timestamp")).dt.total_milliseconds() / 86_400_000,
     )
     return pl.concat([sample.events, found.select(sample.events.columns).cast(sample.events.schema)])

@@ -1,9 +1,10 @@
 """From logs to a served version: build, load aside, judge, move the pointer, prune."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cache, partial
 from typing import Any
 
 from mcta_tasks.code_stamp import code_stamp
@@ -26,6 +27,7 @@ from mcta_tasks.operations.pruning import prune
 from mcta_tasks.operations.quality import score_earlier
 from mcta_tasks.operations.report import recording_failure, report_of, warnings_in
 from mcta_tasks.operations.review import review
+from mcta_tasks.operations.sample import Sample, sample_of
 from mcta_tasks.operations.tracks_gate import describe_tracks, settle_rights
 from mcta_tasks.operations.usage import usage_of
 from mcta_tasks.serving.database import Database
@@ -109,15 +111,16 @@ def publish(run: Run) -> Published:
     undone = [v for v in list_versions(db) if v.state == "rolled_back" and v.as_of == run.as_of]
     version = next((v for v in undone if v.report.get("inputs", inputs) == inputs), None)
     version = version or find_version(db, key)
+    sample = cache(partial(sample_of, run))
     with ThreadPoolExecutor(1) as aside:  # a core is idle while the lists are loaded
         reading = aside.submit(next_reading, db, run)
         if run.chunks > FEWEST_CHUNKS:  # a small log's workers hold little, and a backfill needs them again
             aside.submit(dismiss_workers)
-        scores = None if version and version.current else aside.submit(score_earlier, db, run)
+        scores = None if version and version.current else aside.submit(score_earlier, db, run, sample)
         version = version or stage(db, contents_of(run, key, report), forgotten)
     if scores and scores.result():
         record_quality(db, scores.result())
-    outcome, warnings = _judge_and_serve(db, run, version, report)
+    outcome, warnings = _judge_and_serve(db, run, version, report, sample)
     version = find_version(db, version.run) or version
     # The lists are out, so what follows is no reason to fail.
     try:
@@ -149,13 +152,13 @@ def _rules_of(settings: Settings) -> dict[str, Any]:
 
 
 def _judge_and_serve(
-    db: Database, run: Run, version: Version, report: dict[str, Any]
+    db: Database, run: Run, version: Version, report: dict[str, Any], sample: Callable[[], Sample]
 ) -> tuple[Move, list[str]]:
     """The outcome and the warnings. If another version becomes current meanwhile, it judges again."""
     current, gates = current_version(db), report["gates"]
     displaces = not version.current and (not current or current.as_of <= version.as_of)
     if version.state in ("staged", "held") or (version.state == "published" and displaces):
-        gates = gates + review(db, run, version)
+        gates = gates + review(db, run, version, sample())
         update_report(db, version, report | {"gates": gates})
         if failures := failures_in(gates):
             hold_back(db, version, failures)
@@ -164,4 +167,4 @@ def _judge_and_serve(
                 f"To serve it anyway: mcta promote {version.number}"
             )
     outcome = go_live(db, version, lambda now: (now and now.number) == (current and current.number))
-    return (outcome, warnings_in(gates)) if outcome else _judge_and_serve(db, run, version, report)
+    return (outcome, warnings_in(gates)) if outcome else _judge_and_serve(db, run, version, report, sample)

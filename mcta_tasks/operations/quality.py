@@ -1,5 +1,6 @@
 """Published lists scored against the day on which they were served, beside two simple rivals."""
 
+from collections.abc import Callable
 from datetime import timedelta
 
 import numpy as np
@@ -9,7 +10,7 @@ from mcta_tasks import tables
 from mcta_tasks.engine.run import Run
 from mcta_tasks.model import counting
 from mcta_tasks.model.measures import HIT_EVENTS, per_listener
-from mcta_tasks.operations.sample import Sample, sample_of
+from mcta_tasks.operations.sample import Sample
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.frames import sample_lists
 from mcta_tasks.serving.history import Quality
@@ -21,11 +22,11 @@ DEPTH = 300
 PAIR = ["user", "track"]
 
 
-def score_earlier(db: Database, run: Run) -> list[Quality]:
+def score_earlier(db: Database, run: Run, sample: Callable[[], Sample]) -> list[Quality]:
     """The version that was published nearest before the run, if that is within a week."""
     for version in list_versions(db):
         if version.state == "published" and run.as_of - WEEK <= version.as_of < run.as_of:
-            return score_version(db, run, version, sample_of(run))
+            return score_version(db, run, version, sample())
     return []
 
 
@@ -49,9 +50,11 @@ def score_version(db: Database, run: Run, version: Version, sample: Sample) -> l
             counting.trending(pairs),
         )
     )
-    heard = before.join(active, on="user", how="semi")
+    heard = before.filter(pl.col("user").is_in(active["user"].implode()))
+    asked = pl.concat(rows["track"] for rows in (popular, trending, later)).unique()
+    known = heard.filter(pl.col("track").is_in(asked.implode()))
     new_popular, new_trending, new_later = (
-        f.join(heard, on=PAIR, how="anti") for f in (popular, trending, later)
+        f.join(known, on=PAIR, how="anti") for f in (popular, trending, later)
     )
     fillers = new_popular.with_columns(weight=-1 / pl.col("weight"))  # below every track of their own
     history = pl.concat([counting.faded(heard.filter(is_hit), rivals.history_half_life), fillers])

@@ -8,11 +8,11 @@ import polars as pl
 from mcta_tasks import tables
 from mcta_tasks.engine.heard import read_heard
 from mcta_tasks.engine.inputs import read_log
-from mcta_tasks.engine.packed_logs import as_frame, numbers_of
+from mcta_tasks.engine.packed_logs import as_frame
 from mcta_tasks.engine.parsed_files import read_names
 from mcta_tasks.engine.run import Run
 from mcta_tasks.model.arrays import Ragged, owners_of
-from mcta_tasks.model.sampling import fingerprints
+from mcta_tasks.model.sampling import fingerprints, numbers_of
 from mcta_tasks.model.songs import named_songs
 from mcta_tasks.serving import items
 
@@ -24,7 +24,7 @@ def read_events(run: Run) -> pl.DataFrame:
     listeners, log = read_log(run)
     ids = (
         listeners["user_id"][owners_of(log.starts)],
-        track_ids[numbers_of(log.values["track"], pl.Series(fingerprints(track_ids)))],
+        track_ids[numbers_of(log.values["track"], fingerprints(track_ids))],
     )
     events = as_frame(log).with_columns(ids).unique().drop("repeat")
     return events.sort("user_id", "timestamp", "event", "track_id")

@@ -12,7 +12,7 @@ from mcta_tasks.gates.judge import Verdict, judge
 from mcta_tasks.operations.copies import with_copies
 from mcta_tasks.operations.oddness import oddness
 from mcta_tasks.operations.quality import WEEK, K
-from mcta_tasks.operations.sample import sample_of
+from mcta_tasks.operations.sample import Sample
 from mcta_tasks.serving.database import Database
 from mcta_tasks.serving.frames import count_listeners, sample_lists
 from mcta_tasks.serving.history import quality_series
@@ -25,7 +25,7 @@ FEWEST_LOST_LISTENERS = 5
 COMPARISONS = ("listeners_ratio", "coverage_ratio", "changed_share")
 
 
-def review(db: Database, run: Run, version: Version) -> list[Verdict]:
+def review(db: Database, run: Run, version: Version, sample: Sample) -> list[Verdict]:
     """Each arm's lists are compared by themselves."""
     published = [v for v in list_versions(db) if v.state == "published" and v.as_of <= version.as_of]
     # A version older than the current one replaces only the one that is read for its date.
@@ -36,7 +36,7 @@ def review(db: Database, run: Run, version: Version) -> list[Verdict]:
         figures["listeners_ratio"] = ratio(kept, before, not 0 < before - kept < FEWEST_LOST_LISTENERS)
         figures |= _compare(db, peer, version, _some_of(run.arms.get(CONTROL, run)))
     unseen = _unseen_days(run, peer)
-    figures |= oddness(with_copies(run, sample_of(run), unseen), run.as_of, unseen)
+    figures |= oddness(with_copies(run, sample, unseen), run.as_of, unseen)
     figures["yesterday"] = str(version.as_of - timedelta(1))
     figures["quality_ratio"] = _quality_ratio(db, version, published)
     verdicts = judge(run, "publish", {"version": figures})

@@ -21,9 +21,7 @@ NAMED = f"""SELECT count(*) AS tracks, count(title) AS with_a_title, count(artis
 
 def describe_tracks(run: Run) -> dict[str, Any]:
     """For a version's report: how much is known of the tracks that were heard."""
-    heard = read_heard(run.store, run.heard, run.instant).lazy()
-    listed = scan_tracks(run.store, run.tracks_file).select("track_id", *RIGHTS, listed=True)
-    counts = heard.join(listed, on="track_id", how="left").select(
+    counts = read_heard(run.store, run.heard, run.instant, [*RIGHTS, "listed"]).select(
         tracks=pl.len(),
         in_the_tracks_file=pl.count("listed"),
         with_a_title=pl.count("title"),
@@ -35,7 +33,7 @@ def describe_tracks(run: Run) -> dict[str, Any]:
         available=pl.col("available").fill_null(True).sum(),
     )
     return {
-        "catalogue": counts.collect().row(0, named=True),
+        "catalogue": counts.row(0, named=True),
         "tracks_modified": run.tracks_file.modified if run.tracks_file else 0,
     }
 

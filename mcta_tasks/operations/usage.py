@@ -8,10 +8,10 @@ import polars as pl
 
 from mcta_tasks import tables
 from mcta_tasks.engine.inputs import read_log
-from mcta_tasks.engine.packed_logs import numbers_of
 from mcta_tasks.engine.run import Run
 from mcta_tasks.logs.sources import Source
 from mcta_tasks.model.arrays import owners_of
+from mcta_tasks.model.sampling import numbers_of
 from mcta_tasks.model.scores import in_order
 from mcta_tasks.tables import Event
 

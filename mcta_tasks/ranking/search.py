@@ -6,7 +6,7 @@ import numpy as np
 
 from mcta_tasks.model.arrays import Array, Ragged
 from mcta_tasks.model.kernels import keep_best, kernel, rows_in, tight_kernel
-from mcta_tasks.model.together import AHEAD, Neighbours, prefetch_links
+from mcta_tasks.model.together import Neighbours, coming, prefetch_links
 
 
 @kernel
@@ -200,7 +200,7 @@ def _pass_on(
     count = np.uint64(0)
     for i in range(seeds.starts[group], seeds.starts[group + 1]):
         seed = np.uint32(seeds.values[i])
-        prefetch_links(links, keys[seeds.values[min(i + AHEAD, len(seeds.values) - 1)]])
+        prefetch_links(links, keys[coming(seeds.values, i)])
         for link in rows_in(links.starts, keys[seed]):
             key, given = np.uint32(links.track[link]), links.weight[link] * weight[seed]
             reached[count] = key

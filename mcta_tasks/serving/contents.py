@@ -10,6 +10,8 @@ from typing import Any
 
 import polars as pl
 
+from mcta_tasks.model.together import Neighbours
+
 
 @dataclass(frozen=True)
 class Contents:
@@ -31,9 +33,9 @@ class Contents:
     """phrase, text, names (a track), otherwise."""
     trending: bytes
     """The items for an unknown listener."""
-    similar_tracks: pl.DataFrame
-    """track, items."""
-    next_tracks: pl.DataFrame
+    similar_tracks: Neighbours
+    """For each track, recordings and their scores."""
+    next_tracks: Neighbours
     """The same, of what is played next."""
     similar_artists: pl.DataFrame
     """artist, rank, neighbour, cosine."""

@@ -23,8 +23,12 @@ def pack(track: Any, reason: Any, also: Any, score: Any) -> Any:
 
     items = np.empty(len(track), FIELDS)
     items["track"], items["reason"], items["also"] = track, reason, also
-    items["score"] = score * FULL_SCORE + 0.5
+    items["score"] = stored_scores(score)
     return items
+
+
+def stored_scores(shares: Any) -> Any:
+    return (shares * FULL_SCORE + 0.5).astype("<u2")
 
 
 @cache

@@ -1,6 +1,8 @@
 """Writing only what changed. A ledger has a hash of each key's rows, as the last writer left them."""
 
 import io
+from itertools import permutations
+from typing import NamedTuple
 
 import polars as pl
 from sqlalchemy import Connection
@@ -22,21 +24,33 @@ def write_ledger(connection: Connection, name: str, ledger: pl.DataFrame) -> Non
     query(connection, upsert, name=name, content=content.getvalue())
 
 
-def share(
-    db: Database, connection: Connection, table: str, key: str, rows: pl.DataFrame, version: int
-) -> None:
-    """Make these the table's rows from this version on."""
-    ledger = rows.select(key, hash=rows.hash_rows()).group_by(key).agg(pl.col("hash").bitwise_xor())
-    before = read_ledger(connection, table)
+class Change(NamedTuple):
+    ledger: pl.DataFrame
+    gone: pl.Series
+    """The keys whose rows no longer hold."""
+    rows: pl.DataFrame
+
+
+def change_to(rows: pl.DataFrame, before: pl.DataFrame | None) -> Change:
+    """From a table's ledger to these rows, whose key is their first column."""
+    ledger = rows.select(key := rows.columns[0], hash=rows.hash_rows())
+    if "rank" in rows:  # a key has several
+        ledger = ledger.group_by(key).agg(pl.col("hash").bitwise_xor())
     before = ledger.clear() if before is None else before
-    gone, new = (a.join(b, on=[key, "hash"], how="anti") for a, b in ((before, ledger), (ledger, before)))
-    for_keys(
-        db, connection, f"UPDATE {table} SET until = {version - 1} WHERE until = {FOR_EVER} AND", gone[key]
+    gone, new = (
+        a[key].filter(~a["hash"].is_in(b["hash"].implode())) for a, b in permutations([before, ledger])
     )
-    changed = rows.join(new, on=key, how="semi").sort(key)
-    db.dialect.insert(connection, table, changed.with_columns(since=version, until=FOR_EVER))
-    if len(gone) or len(new):
-        write_ledger(connection, table, ledger)
+    return Change(ledger, gone, rows.filter(rows[key].is_in(new.implode())).sort(key))
+
+
+def share(db: Database, connection: Connection, table: str, change: Change, version: int) -> None:
+    """Make the change from this version on."""
+    for_keys(
+        db, connection, f"UPDATE {table} SET until = {version - 1} WHERE until = {FOR_EVER} AND", change.gone
+    )
+    db.dialect.insert(connection, table, change.rows.with_columns(since=version, until=FOR_EVER))
+    if len(change.gone) or len(change.rows):
+        write_ledger(connection, table, change.ledger)
 
 
 def for_keys(db: Database, connection: Connection, statement: str, keys: pl.Series) -> None:

@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 OLDEST = (3, 35)
+ROWS_AT_ONCE = 1000
 
 
 class Sqlite:
@@ -78,13 +78,13 @@ class Sqlite:
         """Many rows to a statement take half the time of one row each."""
         from polars import Date
 
-        cursor, rows = connection.connection.cursor(), frame.cast({Date: str}).iter_rows()
-        insert, marks = (
-            f"INSERT INTO {table} ({', '.join(frame.columns)}) VALUES",
-            f"({','.join('?' * frame.width)})",
-        )
-        while batch := list(islice(rows, 200)):
-            cursor.execute(f"{insert} {','.join([marks] * len(batch))}", [*chain(*batch)])
+        cursor, marks = connection.connection.cursor(), f"({','.join('?' * frame.width)})"
+        insert = f"INSERT INTO {table} ({', '.join(frame.columns)}) VALUES"
+        for rows in frame.cast({Date: str}).iter_slices(ROWS_AT_ONCE):
+            values = [None] * (len(rows) * rows.width)
+            for at, column in enumerate(rows):
+                values[at :: rows.width] = column.to_list()
+            cursor.execute(f"{insert} {','.join([marks] * len(rows))}", values)
 
     def after_loading(self, connection: Connection, tables: Sequence[str]) -> None:
         pass

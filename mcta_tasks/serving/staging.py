@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -13,15 +13,17 @@ from sqlalchemy import Connection
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.model.arrays import Array, Ragged
+from mcta_tasks.model.together import Neighbours
 from mcta_tasks.serving.contents import Contents
 from mcta_tasks.serving.database import Database, Lock, query
-from mcta_tasks.serving.items import FIELDS, ITEM, MAX_ITEMS
-from mcta_tasks.serving.ledgers import share, write_ledger
+from mcta_tasks.serving.items import FIELDS, FULL_SCORE, ITEM, MAX_ITEMS, pack, stored_scores
+from mcta_tasks.serving.ledgers import Change, change_to, read_ledger, share, write_ledger
 from mcta_tasks.serving.rights import known_ids, write_rights
 from mcta_tasks.serving.takedowns import Forgotten
 from mcta_tasks.serving.versions import BY_VERSION, LISTS_PER_VERSION, SHARED, Version, first_version
 
 T = TypeVar("T")
+RECORDING = ("code", "track_id", "title", "artist", "song", "work", "performer", "artist_id", "album", "isrc")
 
 
 def stage(db: Database, contents: Contents, forgotten: Forgotten | None = None) -> Version:
@@ -34,8 +36,12 @@ def stage(db: Database, contents: Contents, forgotten: Forgotten | None = None) 
         if known := first_version(connection, "WHERE run = :run", run=contents.run):
             return known
         loader = _Loader(db, connection, contents)
-        listeners, lists = loader.load_lists(forgotten)
-        loader.load_catalogue()
+        with ThreadPoolExecutor(1) as aside:
+            changes = aside.submit(loader.changes, [read_ledger(connection, table) for table in SHARED])
+            listeners, lists = loader.load_lists(forgotten)
+            loader.load_phrases()
+        for table, change in zip(SHARED, changes.result(), strict=True):
+            share(db, connection, table, change, loader.number)
         query(
             connection,
             """INSERT INTO mcta_versions (version, as_of, run, settings, made_at, listeners, lists, trending)
@@ -70,13 +76,14 @@ class _Loader:
         count_up = "UPDATE mcta_database SET last_version = last_version + 1 RETURNING last_version"
         self.number: int = query(connection, count_up)[0][0]
         recordings, known = contents.recordings, known_ids(connection)
-        new = recordings.join(known, on="track_id", how="anti", maintain_order="left")
-        write_ledger(connection, "codes", known := pl.concat([known, new.select("track_id")]))
+        code = recordings.select("track_id").join(
+            known.with_row_index("code"), on="track_id", how="left", maintain_order="left"
+        )["code"]
+        new = recordings.filter(code.is_null())
+        write_ledger(connection, "codes", pl.concat([known, new.select("track_id")]))
         write_rights(db, connection, new)  # whatever the gates then say of the file that they come from
-        codes = recordings.select("track_id", "track").join(
-            known.with_row_index("code"), on="track_id", maintain_order="left"
-        )
-        self.code = codes["code"].to_numpy()
+        self.code = code.fill_null(code.is_null().cum_sum() + len(known) - 1).to_numpy()
+        codes = recordings.select("track", code=self.code)
         self.song = codes.group_by("track").agg(pl.min("code")).sort("track")["code"].to_numpy()
 
     def recoded(self, packed: pl.Series) -> pl.Series:
@@ -131,33 +138,43 @@ class _Loader:
             }
             first += len(frame)
 
-    def _shared(self, code: pl.Series, song: pl.Series) -> Iterator[pl.DataFrame]:
-        """The rows of each of the SHARED tables, with its key first."""
-        contents, recordings, best = self.contents, self.contents.recordings, self.contents.artist_tracks
+    def changes(self, ledgers: Iterable[pl.DataFrame | None]) -> list[Change]:
+        """To each of the SHARED tables. It does not touch the database."""
+        contents, code, song = self.contents, _as_bytes(self.code), _as_bytes(self.song)
+        recordings, best = contents.recordings, contents.artist_tracks
         recordings = recordings.with_columns(
             code=code, song=song[recordings["track"]], work=song.gather(recordings["work"])
         )
-        yield recordings.select(
-            "code", "track_id", "title", "artist", "song", "work", "performer", "artist_id", "album", "isrc"
-        )
-        for links in (contents.similar_tracks, contents.next_tracks):
-            yield pl.DataFrame({"song": song[links["track"]], "items": self.recoded(links["items"])})
-        yield contents.similar_artists.select("artist", "rank", "neighbour", "cosine")
-        yield best.select("artist", "rank", code=code[best["recording"]])
+        named, near, following, artists, tracks = ledgers
+        return [
+            change_to(recordings.select(RECORDING), named),
+            self._change_of_links(contents.similar_tracks, near),
+            self._change_of_links(contents.next_tracks, following),
+            change_to(contents.similar_artists.select("artist", "rank", "neighbour", "cosine"), artists),
+            change_to(best.select("artist", "rank", code=code[best["recording"]]), tracks),
+        ]
 
-    def load_catalogue(self) -> None:
-        contents, song = self.contents, _as_bytes(self.song)
-        for table, rows in zip(SHARED, _one_ahead(self._shared(_as_bytes(self.code), song)), strict=True):
-            share(self.db, self.connection, table, rows.columns[0], rows, self.number)
-        phrases = contents.phrases.with_columns(
-            code=_as_bytes(contents.phrases["phrase"].to_numpy()),
-            names=song.gather(contents.phrases["names"]),
+    def _change_of_links(self, links: Neighbours, ledger: pl.DataFrame | None) -> Change:
+        """Only the rows that changed are packed."""
+        columns = {"track": self.code[links.track], "score": stored_scores(links.weight)}
+        rows = pl.DataFrame(
+            {"song": _as_bytes(self.song[: len(links.starts) - 1])}
+            | {name: Ragged(links.starts, values).packed() for name, values in columns.items()}
         )
-        self.db.dialect.insert(
-            self.connection,
-            "mcta_reasons",
-            phrases.drop("phrase").sort("code").with_columns(version=self.number),
+        change = change_to(rows.filter(np.diff(links.starts) > 0), ledger)
+        (starts, track), (_, score) = (
+            Ragged.unpacked(change.rows[name], values.dtype) for name, values in columns.items()
         )
+        items = Ragged(starts, pack(track, 0, 0, score / FULL_SCORE)).packed()
+        return change._replace(rows=change.rows.select("song", items=items))
+
+    def load_phrases(self) -> None:
+        phrases = self.contents.phrases
+        phrases = phrases.with_columns(
+            code=_as_bytes(phrases["phrase"].to_numpy()), names=_as_bytes(self.song).gather(phrases["names"])
+        )
+        rows = phrases.drop("phrase").sort("code").with_columns(version=self.number)
+        self.db.dialect.insert(self.connection, "mcta_reasons", rows)
 
     def _songs(self, packed: pl.Series) -> pl.Series:
         starts, tracks = Ragged.unpacked(packed, np.dtype("<i4"))

@@ -8,11 +8,11 @@ import polars as pl
 
 from mcta_tasks import tables
 from mcta_tasks.engine.inputs import Inputs
-from mcta_tasks.engine.packed_logs import numbers_of
 from mcta_tasks.model.arrays import Array, Ragged, column, end_to_end, padded, starts_of, starts_where
 from mcta_tasks.model.history import NEVER
 from mcta_tasks.model.points import Points
 from mcta_tasks.model.popularity import PARTS, add_up
+from mcta_tasks.model.sampling import numbers_of
 from mcta_tasks.model.scores import DAY, PLAY, Events, Log, Pairs, in_order, pair_rows, say_of
 from mcta_tasks.model.standing import standing_needed
 from mcta_tasks.model.tastes import Tastes

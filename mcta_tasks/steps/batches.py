@@ -7,11 +7,11 @@ import polars as pl
 
 from mcta_tasks import tables
 from mcta_tasks.engine.inputs import Inputs
-from mcta_tasks.engine.packed_logs import numbers_of
 from mcta_tasks.model.arrays import Ragged, column, matrix_of, padded, present_in, starts_of
 from mcta_tasks.model.cascade import Shortlists
 from mcta_tasks.model.factors import factors_of
 from mcta_tasks.model.merging import Merged
+from mcta_tasks.model.sampling import fingerprints, numbers_of
 from mcta_tasks.ranking.batch import Batch, Cascade, Impressions, Knowledge, Listeners
 from mcta_tasks.ranking.catalogue import Catalogue, artists_of
 from mcta_tasks.ranking.rules import allowed_tracks
@@ -84,7 +84,7 @@ def _read_impressions(given: Inputs, chunk: int, user_ids: pl.Series) -> Impress
     listeners, (starts, records) = given.impressions(chunk, DAYS)
     shown = pl.DataFrame(
         {
-            "user": numbers_of(listeners["user_id"], user_ids).repeat(np.diff(starts)),
+            "user": numbers_of(*map(fingerprints, (listeners["user_id"], user_ids))).repeat(np.diff(starts)),
             "track": numbers_of(records["track"], *given.read(tables.RECORDINGS, columns=["key", "track"])),
             "day": records["ms"] // 86_400_000,
         }

@@ -17,9 +17,7 @@ from mcta_tasks.ranking.sources.releases import RELEASE_DAYS
 
 def catalogue(given: Inputs) -> tuple[pl.DataFrame, pl.DataFrame]:
     file, chart, date = given.tracks_file(), given.read(tables.CHART), pl.col("release_date")
-    rights = file.select("track_id", *tables.RIGHTS)
-    heard = given.heard().lazy().join(rights, on="track_id", how="left", maintain_order="left").collect()
-    heard = heard.with_columns(given.read(tables.TRACK_IDS, columns=["key", "track"]))
+    heard = given.heard_with_rights().with_columns(given.read(tables.TRACK_IDS, columns=["key", "track"]))
     is_release = date.is_between(given.as_of - timedelta(RELEASE_DAYS), given.as_of, "right")
     unheard, songs = _numbered(_unheard(file, heard, is_release), heard, chart, is_release)
 

@@ -13,8 +13,8 @@ from mcta_tasks.model.arrays import (
     Ragged,
     column,
     has_vector,
-    matrix_of,
     owners_of,
+    padded,
     starts_where,
     unit,
 )
@@ -35,12 +35,11 @@ def cluster(given: Inputs, chunk: int) -> tuple[pl.DataFrame, ...]:
 
 def _acts(given: Inputs) -> tuple[Array, Array, Array, float]:
     """Each track's act and whether it is in season; the acts' vectors, and how near those of a taste are."""
-    vectors = read_vectors(given)
     chart = given.read(tables.CHART, columns=["performer", "latest", "listeners"])
     act, artists = artists_of(chart).of_track, given.read(tables.ARTISTS, columns=["vector"])["vector"]
     alone = np.flatnonzero(act < 0)
     act[alone] = len(artists) + np.arange(len(alone))
-    acts = np.vstack([matrix_of(artists, vectors.shape[1])[:, : vectors.shape[1]], unit(vectors[alone])])
+    acts = unit(padded(artists.append(given.read(tables.LINKS, columns=["vector"])["vector"][alone])))
     season = in_season(column(chart, "latest"), column(chart, "listeners"))
     return act, season, acts, threshold_of(acts)
 

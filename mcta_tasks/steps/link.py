@@ -5,7 +5,6 @@ import polars as pl
 
 from mcta_tasks import tables
 from mcta_tasks.engine.inputs import Inputs
-from mcta_tasks.engine.packed_logs import numbers_of
 from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.step import Step
 from mcta_tasks.gates.figures import Figures, Totals
@@ -23,6 +22,7 @@ from mcta_tasks.model.arrays import (
 )
 from mcta_tasks.model.embedding import fold_in
 from mcta_tasks.model.factors import sums
+from mcta_tasks.model.sampling import numbers_of
 from mcta_tasks.model.similarity import similar_tracks
 from mcta_tasks.model.together import Neighbours, joined, played_together, renumbered
 from mcta_tasks.ranking.catalogue import artists_of

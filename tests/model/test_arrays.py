@@ -1,12 +1,13 @@
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from mcta_tasks.model.arrays import SMALL_GROUP, best_first, starts_of, starts_where, unit
+from mcta_tasks.model.arrays import SMALL_GROUP, best_first, grouped, starts_of, starts_where, unit
 from mcta_tasks.model.kernels import keep_best
 from mcta_tasks.model.nearest import above, index_of
-from mcta_tasks.model.sampling import fingerprints, stir
+from mcta_tasks.model.sampling import fingerprints, numbers_of, stir
 
 worths = st.lists(st.sampled_from([-np.inf, -2.5, -0.0, 0.0, 1e-30, 1.0, 7.0]), max_size=30)
 
@@ -17,6 +18,26 @@ def test_the_best_few_are_those_that_a_sort_puts_first(worth, most):
     count = keep_best(items, len(items), np.array(worth, np.float32), most, items.copy())
     assert sorted(items[:count]) == sorted(sorted(range(len(worth)), key=lambda i: -worth[i])[:most])
     assert sorted(items) == list(range(len(worth)))
+
+
+@given(st.lists(st.integers(0, 2**64 - 1), unique=True), st.lists(st.integers(0, 2**64 - 1)))
+def test_fingerprints_are_numbered_as_a_dictionary_does(known, others):
+    keys, numbers = others + known[::-1], np.arange(len(known), dtype=np.int32) + 5
+    expected = [dict(zip(known, numbers, strict=True)).get(key, -1) for key in keys]
+    assert numbers_of(np.array(keys, np.uint64), np.array(known, np.uint64), numbers).tolist() == expected
+
+
+@given(st.lists(st.integers(0, 6)))
+def test_rows_are_grouped_in_their_order(keys):
+    starts, rows = grouped(np.array(keys, int), 7)
+    assert rows.tolist() == sorted(range(len(keys)), key=keys.__getitem__)
+    assert np.diff(starts).tolist() == [keys.count(key) for key in range(7)]
+
+
+@pytest.mark.parametrize("key", [-1, 7])
+def test_a_key_with_no_group_is_refused(key):
+    with pytest.raises(IndexError):
+        grouped(np.array([0, key]), 7)
 
 
 @example([[1.0, 2.0], [float(n % 7) for n in range(SMALL_GROUP + 1)], [3.0] * SMALL_GROUP])

@@ -187,7 +187,7 @@ def test_a_log_that_changes_or_vanishes_after_the_listing_asks_for_a_retry(chang
 def test_truncated_outputs_are_made_again():
     settings = published(serving__url="sqlite:///another.db")
     for pattern in [
-        "sources/*/log.pieces",
+        "sources/*/events.pieces",
         "steps/score/*/events-1.parquet",
         "steps/*/*/manifest.json",
         "steps/recommend/*/lists-0.parquet",
@@ -203,7 +203,7 @@ def flip_a_bit(path):
     path.write_bytes(data)
 
 
-@pytest.mark.parametrize("pattern", ["sources/*/log.pieces", "steps/score/*/scores-0.parquet"])
+@pytest.mark.parametrize("pattern", ["sources/*/events.pieces", "steps/score/*/scores-0.parquet"])
 def test_a_task_that_meets_a_flipped_bit_makes_the_file_again(pattern):
     settings = published(serving__url="sqlite:///another.db")
     run_id = tasks.start(settings, AS_OF, TODAY, {})["id"]

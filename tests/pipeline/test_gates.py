@@ -113,15 +113,15 @@ def test_great_expectations_is_asked_only_about_figures_that_it_has_not_judged(m
     verdicts = [judge.judge(run, "chart", {"chart": {"tracks_lost": n}})[0] for n in (0, 1, 0, 1)]
     assert [verdict["verdict"] for verdict in verdicts] == ["passed", "failed"] * 2
     assert verdicts[0]["expected"] == "exactly 0"
-    assert [figures for _, figures in asked if "tracks_lost" in figures] == [{"tracks_lost": 1}]
+    assert not [figures for _, figures in asked if "tracks_lost" in figures]
 
 
-@pytest.mark.parametrize(("more", "expected"), [({}, 6), ({"strict_max": True}, 10)])
-def test_figures_on_the_same_side_of_a_plain_range_share_a_verdict(monkeypatch, more, expected):
+@pytest.mark.parametrize(("more", "expected"), [({}, 1), ({"strict_max": True}, 10)])
+def test_a_plain_range_starts_great_expectations_only_once(monkeypatch, more, expected):
     run, asked = start_run(STEPS, service(), day(-1), TODAY), []
     check = PRIVACY["log"][0] | {"kwargs": {"column": "rows", "min_value": 2, "max_value": 5} | more}
     monkeypatch.setattr(judge, "load_suite", lambda *_: [check])
-    monkeypatch.setattr(judge, "validate", lambda cases: asked.extend(cases) or validate(cases))
+    monkeypatch.setattr(judge, "validate", lambda cases: asked.append(cases) or validate(cases))
     values = [0, 1, 2, 3, 4.5, 5, 6, 1e9, None, 4]
     verdicts = [judge.judge(run, "chart", {"chart": {"rows": value}})[0]["verdict"] for value in values]
     assert [v == "passed" for v in verdicts] == validate([(check, {"rows": value}) for value in values])

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from mcta_tasks import tables
 from mcta_tasks.engine import heard as gathering
 from mcta_tasks.engine.erasures import load_erasures
-from mcta_tasks.engine.packed_logs import numbers_of, pack_log, unpack_log
+from mcta_tasks.engine.packed_logs import pack_log, unpack_log
 from mcta_tasks.engine.parsed_files import read_impressions, read_log_rows, read_names
 from mcta_tasks.engine.parsing import parse_logs
 from mcta_tasks.errors import MctaError
 from mcta_tasks.logs.sources import Source
 from mcta_tasks.model.arrays import owners_of
-from mcta_tasks.model.sampling import fingerprints
+from mcta_tasks.model.sampling import fingerprints, numbers_of
 from mcta_tasks.operations.erasure import forget
 from mcta_tasks.operations.publish import run_day
 from mcta_tasks.settings import load_settings

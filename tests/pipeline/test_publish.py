@@ -146,6 +146,7 @@ def test_a_store_of_a_newer_release_is_refused_and_left_alone():
     [
         lambda given: given.read(tables.VECTORS),
         lambda given: given.heard(),
+        lambda given: given.heard_with_rights(),
         lambda given: given.settings.embedding,
         lambda given: given.settings.cluster.threshold,
     ],

@@ -3,10 +3,14 @@
 import struct
 from dataclasses import replace
 from datetime import date
+from itertools import chain
 
+import numpy as np
 import polars as pl
 
 from mcta_tasks import tables
+from mcta_tasks.model.arrays import starts_of
+from mcta_tasks.model.together import Neighbours
 from mcta_tasks.serving.contents import Contents
 from mcta_tasks.serving.staging import stage
 from mcta_tasks.serving.versions import go_live
@@ -28,6 +32,13 @@ def pack(tracks, reason=1, also=2):
     """Scores fall by a fifth from 1, down to 0."""
     scores = (max(65535 - 13107 * place, 0) for place in range(len(tracks)))
     return b"".join(struct.pack("<IIIH", t, reason, also, s) for t, s in zip(tracks, scores, strict=True))
+
+
+def links(linked):
+    """From some tracks to their recordings, with the scores of `pack`."""
+    own = [linked.get(track, []) for track in range(max(linked) + 1)]
+    scores = [max(1 - place / 5, 0) for some in own for place in range(len(some))]
+    return Neighbours(starts_of([len(some) for some in own]), np.int32([*chain(*own)]), np.float32(scores))
 
 
 def lists_of(user, shift=0):
@@ -83,8 +94,8 @@ def contents(day=1, run=None, shift=0, users=("007", "7", ODD_ID), **changes):
             {"phrase": range(4), "text": ["", "You play it", ", a lot", "Popular now"]}
         ).with_columns(names=pl.lit(None, pl.Int64), otherwise=pl.lit(None, pl.String)),
         trending=pack([30, 1, 31, 32], reason=3, also=0),
-        similar_tracks=pl.DataFrame({"track": [1, 2], "items": [pack([2, 40, 41]), pack([1, 41, 42])]}),
-        next_tracks=pl.DataFrame({"track": [50], "items": [pack([51, 52])]}),
+        similar_tracks=links({1: [2, 40, 41], 2: [1, 41, 42]}),
+        next_tracks=links({50: [51, 52]}),
         similar_artists=pl.DataFrame(
             [("ABBA", 1, "Björk", 0.5), ("ABBA", 2, "AC/DC", 0.25), ("AC/DC", 1, "ABBA", 0.25)],
             schema=["artist", "rank", "neighbour", "cosine"],

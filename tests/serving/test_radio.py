@@ -10,7 +10,7 @@ from mcta_tasks.serving.choosing import Audience
 from mcta_tasks.serving.radio import RadioRequest, up_next
 from mcta_tasks.serving.takedowns import block, erase
 from mcta_tasks.serving.versions import rollback
-from tests.serving.contents import REPORT, TRACKS, contents, digest, forgotten, frame, pack, publish
+from tests.serving.contents import REPORT, TRACKS, contents, digest, forgotten, frame, links, pack, publish
 
 NAMES = ["The Cure", "Björk", *(f"Artist {n}" for n in range(2, 30))]
 LINKED = 20
@@ -19,17 +19,14 @@ PROFILES = {"fan": {"barred": [2], "shunned": [20], "heard": [7, 0, 2]}}
 
 
 def publish_albums(db, day=1, **changes):
-    def links(tracks, linked):
-        return pl.DataFrame({"track": tracks, "items": [pack(linked(track)) for track in tracks]})
-
     track, linked = pl.col("track"), range(10 * LINKED)
     names = pl.Series([NAMES[n // 10] for n in range(TRACKS)])
     made = {
         "recordings": contents().recordings.with_columns(
             artist=names, performer=names, title=pl.format("Title {}", track), explicit=track % 3 == 1
         ),
-        "next_tracks": links([t for t in linked if t % 10 < 9], lambda t: [t + 1]),
-        "similar_tracks": links(linked, lambda t: [t // 10 * 10 + (t + d) % 10 for d in range(1, 6)]),
+        "next_tracks": links({t: [t + 1] for t in linked if t % 10 < 9}),
+        "similar_tracks": links({t: [t // 10 * 10 + (t + d) % 10 for d in range(1, 6)] for t in linked}),
         "similar_artists": pl.DataFrame(
             [(NAMES[a], d, NAMES[(a + d) % LINKED], 0.5) for a in range(LINKED) for d in range(1, 5)],
             ["artist", "rank", "neighbour", "cosine"],
@@ -137,7 +134,7 @@ def test_a_block_an_erasure_and_a_rollback_show_at_once(db, ask):
         return numbers(ask(user_id="fan", tracks=[0], artist_cap=0))[0]
 
     assert first() == 1
-    publish_albums(db, 2, next_tracks=pl.DataFrame({"track": [0], "items": [pack([99])]}))
+    publish_albums(db, 2, next_tracks=links({0: [99]}))
     assert first() == 99
     rollback(db)
     assert first() == 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array
+from mcta_tasks.model.arrays import Array, starts_where
 from mcta_tasks.model.kernels import tight_kernel
 from mcta_tasks.ranking import declared
 from mcta_tasks.ranking.batch import Batch
@@ -31,11 +31,12 @@ BLOCK = 256
 
 def features_of(batch: Batch, candidates: Candidates) -> dict[str, tuple[Array, Array]]:
     """For each kind of candidate: their rows, and a matrix with a row for each of its COLUMNS."""
-    rows = {"new": np.flatnonzero(candidates.pair < 0), "familiar": np.flatnonzero(candidates.pair >= 0)}
+    masks = {"new": candidates.pair < 0, "familiar": candidates.pair >= 0}
+    rows = {kind: np.flatnonzero(mask) for kind, mask in masks.items()}
     found = {kind: np.zeros((len(COLUMNS[kind]), len(rows[kind])), np.float32) for kind in KINDS}
     # A feature is worked out only for the kinds that see it.
     seen: dict[tuple[str, ...], Candidates] = {
-        (kind,): candidates.take(np.searchsorted(own, candidates.starts), own) for kind, own in rows.items()
+        (kind,): candidates.take(starts_where(candidates.starts, masks[kind]), rows[kind]) for kind in KINDS
     }
     for name, feature in FEATURES.items():
         if feature.source in batch.settings.ranker.without:

@@ -5,7 +5,7 @@ import numpy as np
 from mcta_tasks.model.arrays import Array, Ragged
 from mcta_tasks.model.history import DAYS, DAYS_14, FIRST_AGE
 from mcta_tasks.model.kernels import kernel, row_adder
-from mcta_tasks.model.together import AHEAD, Neighbours, prefetch_links
+from mcta_tasks.model.together import Neighbours, coming, prefetch_links
 from mcta_tasks.ranking.batch import Batch
 from mcta_tasks.ranking.candidates import Candidates, Feature, Values
 
@@ -41,7 +41,7 @@ def mean_around(candidates: Ragged, tracks: Ragged, own: Array, links: Neighbour
         for pair in range(tracks.starts[user], tracks.starts[user + 1]):
             pair_of[tracks.values[pair]] = pair
         for row in range(candidates.starts[user], candidates.starts[user + 1]):
-            prefetch_links(links, candidates.values[min(row + AHEAD, len(means) - 1)])
+            prefetch_links(links, coming(candidates.values, row))
             first, end = links.starts[candidates.values[row]], links.starts[candidates.values[row] + 1]
             closest, total = range(np.uint64(first), np.uint64(min(end, first + CLOSEST))), np.float32(1e-6)
             for link in closest:

@@ -4,7 +4,7 @@ import numpy as np
 
 from mcta_tasks.model.arrays import Array, Ragged
 from mcta_tasks.model.kernels import kernel, row_adder, rows_in
-from mcta_tasks.model.together import AHEAD, Neighbours, prefetch_links
+from mcta_tasks.model.together import Neighbours, coming, prefetch_links
 from mcta_tasks.ranking.batch import Batch
 from mcta_tasks.ranking.candidates import Candidates, Feature, Values
 from mcta_tasks.ranking.seeds import VIEWS, seeds, views
@@ -31,7 +31,7 @@ def passed_on(candidates: Ragged, own: Array, seeds: Ragged, views: Array, links
             row_of[candidates.values[row]] = row
         for i in range(seeds.starts[user], seeds.starts[user + 1]):
             seed = seeds.values[i]
-            prefetch_links(links, own[seeds.values[min(i + AHEAD, len(seeds.values) - 1)]])
+            prefetch_links(links, own[coming(seeds.values, i)])
             for link in rows_in(links.starts, own[seed]):
                 add_views(passed, row_of[np.uint32(links.track[link])], views, seed, links.weight[link])
         for row in range(candidates.starts[user], candidates.starts[user + 1]):

@@ -112,12 +112,15 @@ def publish(run: Run) -> Published:
     version = next((v for v in undone if v.report.get("inputs", inputs) == inputs), None)
     version = version or find_version(db, key)
     sample = cache(partial(sample_of, run))
-    with ThreadPoolExecutor(1) as aside:  # a core is idle while the lists are loaded
+    with ThreadPoolExecutor(1) as aside:
         reading = aside.submit(next_reading, db, run)
         if run.chunks > FEWEST_CHUNKS:  # a small log's workers hold little, and a backfill needs them again
             aside.submit(dismiss_workers)
+        contents = None if version else contents_of(run, key, report)
+        # A core is idle while the lists are loaded.
         scores = None if version and version.current else aside.submit(score_earlier, db, run, sample)
-        version = version or stage(db, contents_of(run, key, report), forgotten)
+        version = stage(db, contents, forgotten) if contents else version
+    assert version
     if scores and scores.result():
         record_quality(db, scores.result())
     outcome, warnings = _judge_and_serve(db, run, version, report, sample)

@@ -5,6 +5,7 @@ little the blend serves alone.
 """
 
 import json
+import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ BLEND = {
     },
 }
 # Of the candidates that were not played, one in so many is an example.
-THINNING = 3
+THINNING = 8
 BOOSTING = {
     "objective": "binary",
     "num_leaves": LEAVES,
@@ -59,8 +60,10 @@ class Examples(NamedTuple):
     weight: Array
     start: Array
     """The log odds that the trees correct."""
-    lists: Array
-    """A row for each list with a hit."""
+    hits: Array
+    """For each list, even one that gave no example."""
+    foreseen: Array
+    """The hits that the blend expected of it."""
 
 
 def rank(batch: Batch, rankers: Mapping[str, Forest]) -> Ranked:
@@ -125,15 +128,16 @@ def examples_of(batch: Batch, users: Array, hits: Array) -> Iterator[tuple[str, 
                 played[kept],
                 weight[kept],
                 (start + level[user])[kept],
-                np.flatnonzero(found),
+                found,
+                odds,
             ),
         )
 
 
 def fit(kind: str, examples: Examples, trees: int) -> tuple[str, str] | None:
     """LightGBM's model as its own text and as JSON, unless there is too little to learn from."""
-    features, played, weight, start, lists = examples
-    if len(lists) < FEWEST_LISTS:
+    features, played, weight, start, hits, foreseen = examples
+    if np.count_nonzero(hits) < FEWEST_LISTS:
         return None
     import lightgbm
 
@@ -141,4 +145,8 @@ def fit(kind: str, examples: Examples, trees: int) -> tuple[str, str] | None:
     # People skip most what they play most, but a skip must never count for a track.
     directions = [-1 if name == "skips_90" else 0 for name in COLUMNS[kind]]
     booster = lightgbm.train(BOOSTING | {"monotone_constraints": directions}, data, trees)
+    # The first tree carries the rate of all hits, so that `for_you` can weigh one ranker against the other.
+    level = math.log(hits.sum() / foreseen.sum())
+    for leaf in range(booster.dump_model(1)["tree_info"][0]["num_leaves"]):
+        booster.set_leaf_output(0, leaf, booster.get_leaf_output(0, leaf) + level)
     return booster.model_to_string(), json.dumps(booster.dump_model())

@@ -34,7 +34,7 @@ from mcta_tasks.steps.batches import batches_of
 from mcta_tasks.steps.chart import chart_of
 from mcta_tasks.steps.factorise import liked_by
 
-TRAINING_EVENTS, ENOUGH_LISTS = 2_500_000, 8_000
+TRAINING_EVENTS, ENOUGH_LISTS = 2_500_000, 16_000
 # A training date needs a past that resembles today's.
 TRAINING_SHARE = 0.25
 # So many days share their neighbours and factors, as the days of a week do in serving.

@@ -1,8 +1,12 @@
+import json
+
 import lightgbm
 import numpy as np
 import pytest
 
+from mcta_tasks.ranking.features import COLUMNS
 from mcta_tasks.ranking.forest import LEAVES, forest_of, predict
+from mcta_tasks.ranking.ranker import Examples, fit
 
 
 @pytest.mark.parametrize(("rows", "leaves"), [(30, LEAVES), (700, 3), (3000, LEAVES)])
@@ -20,3 +24,14 @@ def test_the_forest_scores_as_lightgbm_does(rows, leaves):
 
     found = predict(forest, np.ascontiguousarray(features.T))
     assert found == pytest.approx(booster.predict(features, raw_score=True), abs=1e-5)
+
+
+def test_a_ranker_whose_tracks_are_played_three_times_as_often_gives_three_times_the_odds():
+    rng, rows, lists = np.random.default_rng(0), 2000, np.ones(300)
+    features = rng.random((rows, len(COLUMNS["new"])), np.float32)
+    examples = Examples(features, features[:, 0] > 0.8, np.ones(rows), np.full(rows, -1.4), lists, lists)
+    usual, more = (
+        predict(forest_of(json.loads(fit("new", some, 5)[1])), features.T.copy())
+        for some in (examples, examples._replace(hits=3 * lists))
+    )
+    assert usual.std() > 0.1 and np.exp(more - usual) == pytest.approx(3, rel=1e-4)

@@ -22,6 +22,9 @@ VERSIONS = """
     FROM mcta_versions v JOIN mcta_reports r ON r.version = v.version CROSS JOIN mcta_pointer p
 """
 NEWEST_FIRST = "ORDER BY as_of DESC, v.version DESC"
+# A held version that a later one has made good must not come back when that one is rolled back.
+OVERTAKEN = """EXISTS (SELECT 1 FROM mcta_versions later WHERE later.version > v.version
+    AND later.as_of >= v.as_of AND later.state IN ('published', 'rolled_back'))"""
 LISTS_PER_VERSION = 2**32
 BY_VERSION = ("mcta_listeners", "mcta_reasons", "mcta_reports", "mcta_versions")
 SHARED = ("mcta_recordings", "mcta_near_tracks", "mcta_next_tracks", "mcta_near_artists", "mcta_best_tracks")
@@ -125,7 +128,7 @@ def promote(db: Database, version: Version | int | None = None) -> Move:
     with db.writing(Lock.POINTER) as connection:
         current = _current(connection)
         if version is None:
-            chosen = first_version(connection, f"WHERE state = 'held' {NEWEST_FIRST}")
+            chosen = first_version(connection, f"WHERE state = 'held' AND NOT {OVERTAKEN} {NEWEST_FIRST}")
             if chosen and current and (chosen.as_of, chosen.number) < (current.as_of, current.number):
                 chosen = None
         else:

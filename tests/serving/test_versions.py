@@ -94,6 +94,16 @@ def test_under_a_hold_nothing_goes_live_until_a_promotion(db):
         promote(db)
 
 
+@pytest.mark.parametrize("day", [2, 3])
+def test_lifting_a_hold_does_not_serve_a_held_version_that_a_later_one_replaced(db, day):
+    publish(db, 1)
+    hold_back(db, stage(db, contents(2)), "The day was odd.")
+    publish(db, day, run="mended")
+    rollback(db, hold=True)
+    assert not promote(db).moved and served(db) == {1}
+    assert promote(db, 2).moved
+
+
 def test_a_held_version_waits_for_a_promotion_and_stays_promoted(db, reader):
     publish(db, 1)
     hold_back(db, version := stage(db, contents(2)), "Coverage fell.")

@@ -68,9 +68,12 @@ def score_version(db: Database, run: Run, version: Version, sample: Sample) -> l
             *run.read(tables.TRACK_IDS, columns=["track_id", "track"]), default=-1
         ),
     )
+    artists, rules = run.read(tables.SONGS, columns=["performer"])["performer"], run.settings.lists
+    of_all = (_top(rival, artists, rules.for_you_artist_cap) for rival in (history, trending))
+    of_new = (_top(rival, artists, rules.artist_cap) for rival in (new_popular, new_trending))
     tasks = {
-        "all": (later, served.filter(list="for_you"), _ranked(history), _ranked(trending)),
-        "new": (new_later, served.filter(list="discover"), _ranked(new_popular), _ranked(new_trending)),
+        "all": (later, served.filter(list="for_you"), *of_all),
+        "new": (new_later, served.filter(list="discover"), *of_new),
     }
     scores, ids = [], {"user_id": pl.col("user"), "track_id": pl.col("track")}
     for task, (truth, *lists) in tasks.items():
@@ -82,6 +85,9 @@ def score_version(db: Database, run: Run, version: Version, sample: Sample) -> l
     return scores
 
 
-def _ranked(weights: pl.DataFrame) -> pl.DataFrame:
-    ordered = weights.sort(-pl.col("weight"), "track")
-    return ordered.with_columns(rank=pl.int_range(1, pl.len() + 1).over("user"))
+def _top(weights: pl.DataFrame, artists: pl.Series, cap: int) -> pl.DataFrame:
+    """Under the artist cap of our own list, which costs NDCG."""
+    place, artist = pl.int_range(1, pl.len() + 1), pl.col("artist")
+    best = weights.sort(-pl.col("weight"), "track").filter(place.over("user") <= DEPTH)
+    fits = artist.is_null() | (place.over("user", artist) <= (cap or K))
+    return best.with_columns(artist=artists[best["track"]]).filter(fits).with_columns(rank=place.over("user"))

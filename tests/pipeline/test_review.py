@@ -79,7 +79,8 @@ def test_a_day_on_which_the_lists_failed_holds_one_version_and_not_the_next():
 
 
 def test_the_series_equals_a_slow_obvious_scoring_of_the_served_day():
-    settings, start = service(), datetime.combine(day(-3), time(), UTC)
+    tracks, start = demo().parent / "tracks.csv", datetime.combine(day(-3), time(), UTC)
+    settings = service(logs__tracks=str(tracks))
     run_day(settings, day(-3), TODAY)
     lists = defaultdict(list)
     for user, name, _, track, _ in served(settings):
@@ -98,8 +99,12 @@ def test_the_series_equals_a_slow_obvious_scoring_of_the_served_day():
     for own in slower.values():
         trend.update({track: min(1, w) for track, w in own.items()})
 
+    artists = dict(pl.read_csv(tracks).select("track_id", "artist").rows())
+
     def best(weights):
-        return sorted(weights, key=lambda track: (-round(weights[track], 6), track))
+        ranked = sorted(weights, key=lambda track: (-round(weights[track], 6), track))
+        by = [artists[track] for track in ranked]
+        return [track for n, track in enumerate(ranked) if by[:n].count(by[n]) < 3]
 
     def ndcg(ranking, new):
         wanted = {user: tracks - weight[user].keys() if new else tracks for user, tracks in later.items()}
@@ -117,6 +122,5 @@ def test_the_series_equals_a_slow_obvious_scoring_of_the_served_day():
     assert series["mcta", "new"] == ndcg(lambda user: lists[user, "discover"], new=True)
     assert series["history", "all"] == ndcg(lambda user: best(weight[user]), new=False)
     assert series["trending", "all"] == ndcg(lambda user: best(trend), new=False)
-    assert series["trending", "new"] == ndcg(
-        lambda u: [t for t in best(trend) if t not in weight[u]], new=True
-    )
+    unheard = {user: {t: w for t, w in trend.items() if t not in weight[user]} for user in later}
+    assert series["trending", "new"] == ndcg(lambda user: best(unheard[user]), new=True)

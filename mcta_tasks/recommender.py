@@ -46,7 +46,7 @@ class Recommender:
         tracks: "Data | None" = None,
         as_of: Day | None = None,
         settings: Mapping[str, Any] | None = None,
-        waive: Sequence[str] = (),
+        waive: Names = (),
     ) -> Self:
         """Run every step and gate, in a temporary home that goes when the recommender does.
 
@@ -64,7 +64,10 @@ class Recommender:
             given = {name: place for name, place in places.items() if place}
             made = cls(settings_of(flattened(settings or {}) | given | OWN_PLACES | {"home": home}))
             run_day(
-                made.settings, _day(as_of), _today(), waivers_of(made.settings, waive, "Asked for in Python.")
+                made.settings,
+                _day(as_of),
+                _today(),
+                waivers_of(made.settings, _names(waive), "Asked for in Python."),
             )
         except BaseException:
             rmtree(home, ignore_errors=True)
@@ -156,7 +159,7 @@ class Recommender:
         models: Sequence[str] | None = None,
         as_of: Day | Sequence[Day] | None = None,
         days: int | None = None,
-        ablate: Sequence[str] = (),
+        ablate: Names = (),
         daily: bool | None = None,
     ) -> pl.DataFrame:
         """The rows of `mcta evaluate --json`, on the logs and settings behind the current version."""
@@ -169,7 +172,7 @@ class Recommender:
         settings = settings.changed({name: value for name, value in given.items() if value is not None})
         dates = [_day(day) for day in ([as_of] if isinstance(as_of, date | str) else as_of or ())]
         names = models if models is None or isinstance(models, str) else ",".join(models)
-        return pl.DataFrame(json_rows(evaluate(settings, _today(), names, ablate, dates)))
+        return pl.DataFrame(json_rows(evaluate(settings, _today(), names, _names(ablate), dates)))
 
     def experiment(self, name: str | None = None) -> pl.DataFrame:
         """The rows of `mcta experiment --json`: each arm beside control, in the last experiment or this."""

@@ -40,7 +40,7 @@ def parse_logs(settings: Settings, erasures: Erasures, as_of: date | None = None
         found = threads.map(lambda folder: read_receipt(store, f"{folder}/receipt.json", sizes), files)
         receipts = dict(zip(files, found, strict=True))
     new = [folder for folder, receipt in receipts.items() if not receipt]
-    work = [(files[folder], folder, settings, erasures, as_of if len(files) > 1 else None) for folder in new]
+    work = [(files[folder], folder, settings, erasures, as_of, len(files) == 1) for folder in new]
     is_quick = sum(files[name].size for name in new) < QUICKER_THAN_A_WORKER
     try:
         receipts |= zip(new, spread(settings, "Parse new log files", _parse, work, is_quick), strict=True)
@@ -84,12 +84,14 @@ def _named_day(file: File) -> str:
     return "-".join(found.groups("01")) if found else ""
 
 
-def _read(file: File, settings: Settings) -> ParsedLog:
+def _read(file: File, settings: Settings, is_alone: bool) -> ParsedLog:
     try:
         return read_log(file, settings.logs)
     except Unavailable:
         raise
     except MctaError as error:
+        if is_alone:
+            raise
         cause, *cure = str(error).split("\n")
         without = f"To run without this file, add {file.name!r} to exclude.files."
         raise MctaError("\n".join([cause, without, *cure])) from None
@@ -100,12 +102,12 @@ def _read(file: File, settings: Settings) -> ParsedLog:
 
 
 def _parse(
-    file: File, folder: str, settings: Settings, erasures: Erasures, as_of: date | None
+    file: File, folder: str, settings: Settings, erasures: Erasures, as_of: date | None, is_alone: bool
 ) -> dict[str, Any] | None:
     try:
-        log = _read(file, settings)
+        log = _read(file, settings, is_alone)
     except MctaError:
-        if as_of and _named_day(file) >= as_of.isoformat():
+        if as_of and not is_alone and _named_day(file) >= as_of.isoformat():
             return None  # a later day's file, perhaps still being written, must not stop this day
         raise
     is_shown = log.events["event"] == "impression"

@@ -18,8 +18,14 @@ from mcta_tasks.web.rendering import Content
 
 # What a row of each step's first table is.
 UNITS = {
-    **dict.fromkeys(["ingest", "chart", "catalogue", "neighbours", "factorise", "follow", "link"], "track"),
-    **{"score": "listener", "embed": "vector", "artists": "artist link", "cluster": "taste"},
+    **dict.fromkeys(["chart", "catalogue", "neighbours", "factorise", "follow", "link"], "track"),
+    **{
+        "ingest": "track id",
+        "score": "listener",
+        "embed": "vector",
+        "artists": "artist link",
+        "cluster": "taste",
+    },
     **{"merge": "merged point", "train": "ranker", "recommend": "list"},
 }
 OUTCOMES = ("failed", "overridden", "waived", "warned", "passed", "not run")

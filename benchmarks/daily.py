@@ -65,6 +65,8 @@ def scheduled(folder, as_of, logs, tracks):
     with running_airflow(
         [sys.executable, "-m", "mcta_tasks", "airflow"], folder / ".mcta", cwd=folder
     ) as airflow:
+        # A server takes seconds over its first task ever. This one fails at once, for lack of logs.
+        airflow.wait(airflow.trigger("mcta_evaluate"))
         run = airflow.trigger(as_of=str(as_of), logs=str(logs), tracks=str(tracks))
         assert airflow.wait(run) == "success"
         start, end = (

@@ -78,7 +78,9 @@ def act(action: str, **arguments: Any) -> dict[str, Any]:
     if __name__ == "__main__":  # all tasks share one process, which imports each library once
         own_this_process()
         return import_module(TASKS).perform(action, **arguments)
-    code, lines = run_module(TASKS, json.dumps({"action": action, **arguments}), **WORKER_ENVIRONMENT)
+    # Mapped tasks fill the cores between them. Any other is mostly alone, so its Polars may have them all.
+    variables = {k: v for k, v in WORKER_ENVIRONMENT.items() if action == "part" or k != "POLARS_MAX_THREADS"}
+    code, lines = run_module(TASKS, json.dumps({"action": action, **arguments}), **variables)
     result: Any = next((json.loads(line) for line in reversed(lines) if line.startswith('{"')), {})
     if "error" in result:
         message = in_the_forms_words(result["error"])

@@ -1,21 +1,20 @@
 """Track vectors, learnt from sessions as word vectors are from sentences."""
 
 import math
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
-import polars as pl
 
 from mcta_tasks.model.arrays import Array, Ragged, has_vector, owners_of, starts_where, unit
 from mcta_tasks.model.factors import sums
+from mcta_tasks.model.glove import train_glove
 from mcta_tasks.model.sampling import stir
 from mcta_tasks.model.scores import HOUR
 from mcta_tasks.model.together import Neighbours
+from mcta_tasks.model.word2vec import train_word2vec
 from mcta_tasks.settings.model import Embedding
 from mcta_tasks.tables import HASHES
 
-LONGEST_SESSION = 1_000  # gensim drops what follows the 10,000th token
+LONGEST_SESSION = 1_000  # or a player left running would be sampled all or not at all
 FEWEST_PASSES, MOST_PASSES = 5, 100
 SMALL_LOG = 200_000
 # Healthy vectors have about 0.05% of their pairs above this cosine; collapsed ones have 90%.
@@ -85,23 +84,4 @@ def fold_in(vectors: Array, newer: Array, links: Neighbours) -> None:
 
 
 def _train(sessions: Ragged, passes: int, settings: Embedding) -> Array:
-    counts = np.bincount(sessions.values)
-    if settings.method == "glove":
-        from mcta_tasks.model.glove import train_glove
-
-        shape = len(counts), settings.size, settings.window
-        return train_glove(sessions.values, sessions.starts, *shape, passes, settings.seed)
-
-    from gensim.models import FastText, Word2Vec
-
-    # More than one worker would make the result differ from run to run.
-    options = {"vector_size": settings.size, "window": settings.window, "alpha": settings.rate}
-    options |= {"min_count": 1, "workers": 1, "seed": settings.seed}
-    model = FastText(bucket=50_000, **options) if settings.method == "fasttext" else Word2Vec(**options)
-    model.build_vocab_from_freq({str(word): count for word, count in enumerate(counts.tolist())})
-    with TemporaryDirectory(prefix="mcta-") as folder:
-        corpus = Path(folder, "sessions.txt")
-        lines = sessions.series().cast(pl.List(pl.String)).list.join(" ")
-        lines.to_frame().write_csv(corpus, include_header=False, quote_style="never")
-        model.train(corpus_file=str(corpus), total_words=len(sessions.values), epochs=passes)
-    return model.wv.vectors[np.argsort(np.array(model.wv.index_to_key, int))]
+    return (train_glove if settings.method == "glove" else train_word2vec)(sessions, passes, settings)

@@ -3,22 +3,20 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from mcta_tasks.model.arrays import Ragged
 from mcta_tasks.model.compiling import compiler
+from mcta_tasks.settings.model import Embedding
 
 RATE = 0.1
 # Pairs seen this often get full weight. Text uses 100, but tracks meet far less often than words.
 FULL_WEIGHT = 10.0
 
 
-def train_glove(
-    tracks: np.ndarray, starts: np.ndarray, n_tracks: int, size: int, window: int, passes: int, seed: int
-) -> np.ndarray:
-    """A float32 vector for each track, and zeros for one that met no other.
-
-    `tracks` holds all sessions end to end, and `starts` their offsets, the last one's end included.
-    """
-    pairs = closeness(tracks, starts, n_tracks, window).tocoo()
-    random = np.random.default_rng(seed)
+def train_glove(sessions: Ragged, passes: int, settings: Embedding) -> np.ndarray:
+    """A float32 vector for each track, and zeros for one that met no other."""
+    n_tracks, size = sessions.values.max() + 1, settings.size
+    pairs = closeness(sessions.values, sessions.starts, n_tracks, settings.window).tocoo()
+    random = np.random.default_rng(settings.seed)
     order = random.permutation(pairs.nnz)
     rows, columns, counts = pairs.row[order], pairs.col[order], pairs.data[order]
     weights = np.minimum(counts / FULL_WEIGHT, 1) ** 0.75

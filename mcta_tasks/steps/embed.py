@@ -5,7 +5,6 @@ import polars as pl
 
 from mcta_tasks import tables
 from mcta_tasks.engine.inputs import Inputs
-from mcta_tasks.engine.quick_import import import_quickly
 from mcta_tasks.engine.run import Run
 from mcta_tasks.engine.step import Step
 from mcta_tasks.gates.figures import ENOUGH_LISTENERS, Figures, Totals, ratio
@@ -20,7 +19,6 @@ FEWEST_VECTORS, MORE = 50, 3
 def embed(given: Inputs) -> pl.DataFrame:
     settings, counts = given.settings.embedding, column(read_popularity(given), "plays")
     counts[np.argsort(-counts, kind="stable")[settings.max_tracks :]] = 0
-    import_quickly("gensim", ("boto3", "requests"), ("scipy.stats",))
     tracks, vectors = learn_vectors(sessions := _sessions(given, counts, settings), counts, settings)
     # Many near twins mean that the sample was too small to tell tracks apart within their genres.
     while settings.most_alike and crowding(vectors) * len(vectors) > settings.most_alike:

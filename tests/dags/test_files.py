@@ -20,7 +20,7 @@ import importlib, json, os, subprocess, sys
 from datetime import datetime
 from types import SimpleNamespace
 
-heavy = "polars numpy pandas pyarrow scipy numba gensim great_expectations lightgbm boto3 psycopg"
+heavy = "polars numpy pandas pyarrow scipy numba great_expectations lightgbm boto3 psycopg"
 sys.modules.update(dict.fromkeys(heavy.split()))
 import mcta_daily, mcta_evaluate, mcta_wiring
 

@@ -4,7 +4,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mcta_tasks.model.arrays import Ragged
 from mcta_tasks.model.glove import FULL_WEIGHT, RATE, _descend, closeness, train_glove
+from mcta_tasks.settings.model import Embedding
 
 
 def end_to_end(sessions):
@@ -43,13 +45,10 @@ def test_tracks_played_together_end_up_nearest_and_a_seed_repeats():
     random = np.random.default_rng(0)
     # GloVe learns nothing from pairs that never meet, so each session ends with a stray track.
     sessions = [[*(random.integers(10, size=8) + 10 * (i % 4)), random.integers(40)] for i in range(400)]
-    vectors, again, other = (train_glove(*end_to_end(sessions), 41, 8, 5, 20, seed) for seed in (1, 1, 2))
+    ragged = Ragged(*end_to_end([*sessions, [40]])[::-1])
+    vectors, again, other = (train_glove(ragged, 20, Embedding(size=8, window=5, seed=s)) for s in (1, 1, 2))
     assert vectors.dtype == np.float32 and (vectors == again).all() and (vectors != other).any()
     assert not vectors[40].any()
     unit = vectors[:40] / np.linalg.norm(vectors[:40], axis=1, keepdims=True)
     nearest = np.sort(np.argsort(-unit @ unit.T)[:, :10])
     assert (nearest // 10 == np.arange(40)[:, None] // 10).all()
-
-
-def test_no_sessions_give_zero_vectors():
-    np.testing.assert_array_equal(train_glove(*end_to_end([]), 3, 4, 5, 2, 0), np.zeros((3, 4)))

@@ -139,7 +139,7 @@ def test_the_order_of_plays_is_summed_up_as_the_obvious_version_does(listeners):
             assert found == pytest.approx(expected[pairs.track[row]], rel=1e-3, abs=1e-6)
 
 
-def test_sessions_end_at_a_pause_a_listener_and_a_length_that_gensim_reads_whole():
+def test_sessions_end_at_a_pause_a_listener_and_the_longest_length():
     age = np.concatenate([[9 * HOUR, 9 * HOUR - 200, 5 * HOUR], 5 * HOUR - np.arange(2500)])
     sessions = embedding.sessions_of(np.array([0, 3, 3, 2503]), np.zeros(2503, np.int32), age)
     assert np.diff(sessions.starts).tolist() == [2, 1, 1000, 1000, 500]

@@ -28,7 +28,7 @@ def test_recommend_prints_one_json_value_and_imports_nothing_heavy(mcta, publish
     assert json.loads(result.stdout) == [item | {"reason": "You play it, a lot"}]
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "sqlalchemy" in imported
-    assert not imported & {"polars", "numpy", "numba", "gensim", "great_expectations", "alembic"}
+    assert not imported & {"polars", "numpy", "numba", "great_expectations", "alembic"}
 
 
 def test_the_trending_list_is_marked_beside_the_json(mcta, published):

@@ -52,16 +52,14 @@ def mts(past: Past, settings: Settings) -> Scorer:
 
 def _topics(labels: pl.Series) -> np.ndarray:
     """Equal sets of labels are one document, so that they get equal topics."""
-    from gensim.corpora import Dictionary
-    from gensim.models import LdaModel
+    from sklearn.decomposition import LatentDirichletAllocation
+    from sklearn.feature_extraction.text import CountVectorizer
 
     documents = [tuple(sorted(words)) for words in labels.to_list()]
     place = {document: i for i, document in enumerate(dict.fromkeys(documents))}
-    words = Dictionary(place)
-    corpus = [words.doc2bow(document) for document in place]
-    model = LdaModel(corpus, TOPICS, words, passes=10, eval_every=None, random_state=0)
-    weights, _ = model.inference(corpus)
-    return (weights / weights.sum(axis=1, keepdims=True))[[place[document] for document in documents]]
+    corpus = CountVectorizer(analyzer=list).fit_transform(place)
+    weights = LatentDirichletAllocation(TOPICS, random_state=0).fit_transform(corpus)
+    return weights[[place[document] for document in documents]]
 
 
 def _lstm(keras: ModuleType) -> Any:
@@ -75,6 +73,7 @@ def _keras() -> ModuleType:
     try:
         with patch.dict(os.environ, KERAS_BACKEND="jax"):
             import keras
+            import sklearn  # noqa: F401
     except ImportError:
-        raise CannotRun("It needs Keras and JAX: install the `rivals` extra.") from None
+        raise CannotRun("It needs Keras, JAX and scikit-learn: install the `rivals` extra.") from None
     return keras

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from shutil import rmtree
 from tempfile import mkdtemp
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
@@ -25,9 +25,9 @@ from mcta_tasks.settings import Settings, flattened, load_settings, settings_of
 if TYPE_CHECKING:
     import pandas as pd
 
-Data: TypeAlias = "pl.DataFrame | pl.LazyFrame | pd.DataFrame | str | PathLike[str]"
-Day: TypeAlias = date | str
-Names: TypeAlias = Iterable[str | int] | str | int
+type Data = "pl.DataFrame | pl.LazyFrame | pd.DataFrame | str | PathLike[str]"
+type Day = date | str
+type Names = Iterable[str | int] | str | int
 ITEMS = {"rank": int, "track_id": str, "title": str, "artist": str, "score": float, "reason": str}
 OWN_PLACES = dict.fromkeys(["store.url", "serving.url"])
 
@@ -43,7 +43,7 @@ class Recommender:
     def fit(
         cls,
         events: Data,
-        tracks: "Data | None" = None,
+        tracks: Data | None = None,
         as_of: Day | None = None,
         settings: Mapping[str, Any] | None = None,
         waive: Names = (),
@@ -183,7 +183,7 @@ class Recommender:
         return pl.DataFrame(rows_of(read_experiment(self.settings, _today(), name)), kinds, orient="row")
 
 
-def _place(data: "Data | None", file: Path) -> str | None:
+def _place(data: Data | None, file: Path) -> str | None:
     """A frame is saved, so that it is read as any log is."""
     if data is None or isinstance(data, str | PathLike):
         return None if data is None else str(data)

@@ -53,7 +53,7 @@ def demo(
     _say_what_next(settings, home)
 
 
-def _say_what_next(settings: "Settings", home: Path) -> None:
+def _say_what_next(settings: Settings, home: Path) -> None:
     # `uv run` puts the command on PATH only while it runs.
     on_path = shutil.which("mcta") and "UV_RUN_RECURSION_DEPTH" not in os.environ
     mcta = "mcta" if on_path else _short(Path(sys.executable).with_name("mcta"))

@@ -120,7 +120,7 @@ def tune(
         print(tuned.as_toml())
 
 
-def _settings(sets: list[str] | None, logs: str | None, tracks: str | None, **options: Any) -> "Settings":
+def _settings(sets: list[str] | None, logs: str | None, tracks: str | None, **options: Any) -> Settings:
     given = {f"evaluation.{name}": value for name, value in options.items() if value is not None}
     return settings_from(sets, logs, tracks).changed(given)
 

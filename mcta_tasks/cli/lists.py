@@ -36,14 +36,14 @@ Country = Annotated[str | None, typer.Option(metavar="CODE", help="Only tracks t
 Explicit = Annotated[bool, typer.Option("--explicit/--no-explicit", help="Whether to allow explicit tracks.")]
 
 
-def database(sets: list[str] | None) -> "Database":
+def database(sets: list[str] | None) -> Database:
     from mcta_tasks.serving.database import Database
 
     return Database(settings_from(sets).database_url)
 
 
 @contextmanager
-def _reader(sets: list[str] | None) -> Iterator["Reader"]:
+def _reader(sets: list[str] | None) -> Iterator[Reader]:
     from mcta_tasks.serving.reading import Reader
 
     with closing(Reader(database(sets))) as reader:
@@ -120,7 +120,7 @@ def radio(
         _show(up_next(reader, request), "Up next", as_json)
 
 
-def _show(listing: "Listing", heading: str, as_json: bool) -> None:
+def _show(listing: Listing, heading: str, as_json: bool) -> None:
     if listing.note:
         typer.echo(printable(listing.note), err=as_json)
     if as_json:
@@ -165,7 +165,7 @@ def similar(
     print_table(columns, (row[: len(columns)] for row in rows), f"Nearest to {found.artist}")
 
 
-def _similar_in_file(artist: str, logs: str, n: int, sets: list[str] | None) -> "SimilarArtists":
+def _similar_in_file(artist: str, logs: str, n: int, sets: list[str] | None) -> SimilarArtists:
     from mcta_tasks.logs.artists import read_artist_listeners
     from mcta_tasks.model.artists import similar_artists
     from mcta_tasks.serving.neighbours import Neighbour, SimilarArtists, find_artist

@@ -54,7 +54,7 @@ def inspect(
         raise MctaError(summary.refusal())
 
 
-def _facts(summary: "Summary") -> dict[str, Any]:
+def _facts(summary: Summary) -> dict[str, Any]:
     return {
         "rows": summary.rows,
         "events": summary.events,
@@ -72,7 +72,7 @@ def _facts(summary: "Summary") -> dict[str, Any]:
     }
 
 
-def _show(summary: "Summary", facts: dict[str, Any]) -> None:
+def _show(summary: Summary, facts: dict[str, Any]) -> None:
     from mcta_tasks.logs.reasons import ADVICE
 
     kept, left_out = sum(summary.events.values()), summary.left_out.total()

@@ -35,7 +35,7 @@ Sets = Annotated[list[str] | None, typer.Option("--set", metavar="SECTION.NAME=V
 
 def settings_from(
     sets: list[str] | None, logs: str | None = None, tracks: str | None = None, preset: str | None = None
-) -> "Settings":
+) -> Settings:
     from mcta_tasks.settings import load_settings
 
     return load_settings(sets or (), {"logs.path": logs, "logs.tracks": tracks, "preset": preset})

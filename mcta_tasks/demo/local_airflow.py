@@ -157,6 +157,6 @@ def _healthy(host: str, port: int) -> bool:
         with closing(HTTPConnection(host, port, timeout=10)) as connection:
             connection.request("GET", "/api/v2/monitor/health")
             health = json.load(connection.getresponse())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
     return all(health.get(part, {}).get("status") == "healthy" for part in ("scheduler", "dag_processor"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from datetime import date, datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -13,7 +13,6 @@ from mcta_tasks.engine.run import Job, Run
 from mcta_tasks.model.arrays import Ragged
 from mcta_tasks.tables import HASHES, RIGHTS, Table
 
-T = TypeVar("T")
 _shared: dict[tuple[datetime, str], Any] = {}
 """What the chunks of one job share, for the latest job in this process."""
 
@@ -31,7 +30,7 @@ class Inputs:
     def rows(self, table: Table) -> int:
         return self._declared(table, self._tables).rows(table)
 
-    def shared(self, work: Callable[["Inputs"], T]) -> T:
+    def shared[T](self, work: Callable[[Inputs], T]) -> T:
         """What a step makes of its global inputs. A worker that takes several chunks makes it once."""
         found = _shared.get(key := (self._run.started, self._job.folder))
         if found is None:

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-T = TypeVar("T")
-_shown: list["Progress"] = []
+_shown: list[Progress] = []
 
 
 @contextmanager
@@ -26,7 +25,7 @@ def progress_bars() -> Iterator[None]:
             _shown.pop()
 
 
-def counted(title: str, total: int, results: Iterable[T]) -> Iterator[T]:
+def counted[T](title: str, total: int, results: Iterable[T]) -> Iterator[T]:
     if not _shown:
         yield from results
         return

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 from mcta_tasks.engine.erasures import made_files
 from mcta_tasks.errors import Damaged
@@ -10,10 +9,8 @@ from mcta_tasks.settings import Settings
 from mcta_tasks.store import open_place
 from mcta_tasks.store.checked import read_json, read_pieces
 
-T = TypeVar("T")
 
-
-def repairing(settings: Settings, work: Callable[[], T]) -> T:
+def repairing[T](settings: Settings, work: Callable[[], T]) -> T:
     """`work` must make whatever it lacks. If it meets a damaged file, all such are deleted first."""
     with suppress(Damaged):
         return work()

@@ -66,7 +66,7 @@ class Run:
     """If it is the part of a run that makes one arm's lists, with that arm's settings."""
     kept: Mapping[str, str] = field(default_factory=dict)
     """As in `Erasures`."""
-    _jobs: dict[str, "Job"] = field(default_factory=dict, compare=False, repr=False)
+    _jobs: dict[str, Job] = field(default_factory=dict, compare=False, repr=False)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return Run, tuple(getattr(self, f.name) for f in fields(self) if f.name != "_jobs")
@@ -79,14 +79,14 @@ class Run:
     def store(self) -> Place:
         return open_place(self.settings.store_url)
 
-    def job(self, name: str) -> "Job":
+    def job(self, name: str) -> Job:
         if name not in self._jobs:
             step = self.plan[name]
             self._jobs[name] = Job(self._on_monday if step.weekly else self, step)
         return self._jobs[name]
 
     @cached_property
-    def arms(self) -> dict[str, "Run"]:
+    def arms(self) -> dict[str, Run]:
         """Control first. There are none with no experiment, or within an arm."""
         own = {} if self.arm else self.experiment.arms
         settings = {name: self.settings.of_arm(arm) for name, arm in own.items()}
@@ -100,11 +100,11 @@ class Run:
         """Which of these listeners it makes lists for."""
         return are_in(self.experiment, self.arm, user_ids) if self.arm else np.ones(len(user_ids), bool)
 
-    def serving(self, user_id: str) -> "Run":
+    def serving(self, user_id: str) -> Run:
         """The listener's arm, or with no experiment the run itself."""
         return next((arm for arm in self.arms.values() if arm.serves(pl.Series([user_id]))[0]), self)
 
-    def jobs(self, *names: str) -> list["Job"]:
+    def jobs(self, *names: str) -> list[Job]:
         """These steps' jobs in all arms. One that arms share comes once, since its key is the same."""
         jobs: dict[str, Job] = {}
         for name in names:
@@ -112,22 +112,22 @@ class Run:
                 jobs.setdefault(run.job(name).key, run.job(name))
         return list(jobs.values())
 
-    def _makers(self, step: Step) -> list["Run"]:
+    def _makers(self, step: Step) -> list[Run]:
         """The runs whose outputs of a step make up this one's."""
         return list(self.arms.values()) if step.by_arm and self.arms else [self]
 
     @cached_property
-    def _on_monday(self) -> "Run":
+    def _on_monday(self) -> Run:
         day = calendar.model_day(self.days, self.as_of) if self.settings.embedding.weekly else self.as_of
         return self if day == self.as_of else self.on(day)
 
-    def on(self, day: date) -> "Run":
+    def on(self, day: date) -> Run:
         return replace(self, as_of=day, _jobs={})
 
-    def job_of(self, table: Table) -> "Job":
+    def job_of(self, table: Table) -> Job:
         return self.job(maker_of(self.plan, table).name)
 
-    def jobs_behind(self, names: Iterable[str], stop: Callable[["Job"], object] | None = None) -> list["Job"]:
+    def jobs_behind(self, names: Iterable[str], stop: Callable[[Job], object] | None = None) -> list[Job]:
         """These steps' jobs, and all that those need, but not what a job at which to `stop` needs."""
         jobs, wanted = dict[str, Job](), self.jobs(*names)
         while wanted:
@@ -216,7 +216,7 @@ class Job:
     step: Step
 
     @cached_property
-    def inputs(self) -> list["Job"]:
+    def inputs(self) -> list[Job]:
         return [self.run.job(name) for name in makers_of(self.run.plan, self.step.reads)]
 
     @cached_property

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 from unittest.mock import patch
 
 from mcta_tasks.engine.run import Run
@@ -19,7 +19,6 @@ try:
 except ImportError:
     raise MctaError("engine.kind = spark needs PySpark. Install it with: pip install 'mcta[spark]'") from None
 
-T = TypeVar("T")
 DEFAULTS = {"spark.app.name": "mcta", "spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
 LOOPBACK = dict.fromkeys(["spark.driver.host", "spark.driver.bindAddress"], "127.0.0.1")
 
@@ -27,7 +26,7 @@ _starting = Lock()
 _contexts: list[SparkContext] = []
 
 
-def on_executors(
+def on_executors[T](
     settings: Settings, title: str, work: Callable[..., T], calls: Sequence[tuple]
 ) -> Iterator[T]:
     def attempt(call: tuple) -> T | MctaError:
@@ -41,7 +40,7 @@ def on_executors(
         context.setJobDescription(title)
         sent = [tuple(map(_without_secrets, call)) for call in calls]
         results = context.parallelize(sent, len(sent)).map(attempt).collect()
-    except (Py4JError, PySparkException):
+    except Py4JError, PySparkException:
         raise Unavailable(
             f"Spark failed at: {title}. Its own log says why. Check engine.spark_master, that Java is "
             "installed, and that the executors have this release of mcta and can reach the store."

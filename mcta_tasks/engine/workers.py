@@ -11,14 +11,13 @@ from concurrent.futures import Future
 from contextlib import suppress
 from importlib import import_module
 from multiprocessing import resource_tracker
-from typing import Any, TypeVar
+from typing import Any
 
 from mcta_tasks.engine.progress import counted
 from mcta_tasks.engine.quick_import import is_own_process, own_this_process
 from mcta_tasks.errors import Unavailable
 from mcta_tasks.settings import Settings
 
-T = TypeVar("T")
 MOST_WORKERS = 8
 WORKER_ENVIRONMENT = {
     # The workers fill the cores, so their libraries need no threads of their own.
@@ -38,7 +37,7 @@ _starting = threading.RLock()
 atexit.register(_pools.clear)  # loky complains if a pool outlives its own modules
 
 
-def spread(
+def spread[T](
     settings: Settings, title: str, work: Callable[..., T], calls: Sequence[tuple], is_quick: bool = False
 ) -> list[T]:
     """`work(*call)` for each call, in order. A lone call, such as a global step, stays on this machine.
@@ -59,7 +58,7 @@ def spread(
     return list(counted(title, len(calls), results))
 
 
-def aside(settings: Settings, work: Callable[..., T], *call: Any) -> T:
+def aside[T](settings: Settings, work: Callable[..., T], *call: Any) -> T:
     """`work(*call)` in a process of its own, whose slow imports hold up neither this one nor the workers."""
     if settings.engine.kind == "inline" and is_own_process():
         return work(*call)
@@ -88,7 +87,7 @@ def start_workers(settings: Settings, *modules: str) -> None:
             _submit(STEPS, settings.engine.workers, _get_ready, [modules] * _count(settings.engine.workers))
 
 
-def _in_processes(
+def _in_processes[T](
     purpose: str, workers: int | None, work: Callable[..., T], calls: Sequence[tuple]
 ) -> Iterator[T]:
     import loky
@@ -104,7 +103,7 @@ def _in_processes(
         ) from None
 
 
-def _submit(
+def _submit[T](
     purpose: str, workers: int | None, work: Callable[..., T], calls: Sequence[tuple]
 ) -> list[Future[T]]:
     import loky

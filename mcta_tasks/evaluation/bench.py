@@ -47,7 +47,7 @@ class Results:
     """A sentence about each."""
     shared_labels: SharedLabels | None = None
 
-    def or_fail(self) -> "Results":
+    def or_fail(self) -> Results:
         if not self.scores:
             reasons = [f"{name} was not run. {why}" for name, why in self.not_run.items()]
             raise MctaError(

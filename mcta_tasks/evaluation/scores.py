@@ -25,7 +25,7 @@ class Scores:
     """as_of, task, user_id, heavy, and the ndcg, popularity and artists of their top K."""
     seconds: list[float]
 
-    def __add__(self, other: "Scores") -> "Scores":
+    def __add__(self, other: Scores) -> Scores:
         curves, listeners = self.curves.vstack(other.curves), self.listeners.vstack(other.listeners)
         return Scores(curves, listeners, self.seconds + other.seconds)
 
@@ -42,7 +42,7 @@ class Scores:
         by_date = self.listeners.filter(task=task, **only).group_by("as_of").agg(pl.mean(column))
         return by_date.sort("as_of").select(pl.mean(column)).item()
 
-    def ndcg(self, task: str, minus: "Scores | None" = None) -> Estimate:
+    def ndcg(self, task: str, minus: Scores | None = None) -> Estimate:
         """NDCG@K, or its paired difference from another model's. A listener is drawn with all their dates."""
         rows = self.listeners.filter(task=task)
         value = rows["ndcg"] - (minus.listeners.filter(task=task)["ndcg"] if minus else 0)

@@ -84,7 +84,7 @@ def _read(path: Path) -> list[Check]:
         ]
     except (ValueError, RecursionError) as error:
         raise MctaError(f"The suite {path} is not JSON: {error}.") from None
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         sound = []
     if not sound or not all(sound):
         raise MctaError(

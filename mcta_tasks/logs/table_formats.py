@@ -94,7 +94,7 @@ def _has_deletion_vectors(table: Any) -> bool:
 
     try:
         return bool(table.deletion_vectors().read_all().num_rows)
-    except (DeltaError, OSError):  # it looked for a vector's own file, which was not copied
+    except DeltaError, OSError:  # it looked for a vector's own file, which was not copied
         return True
 
 

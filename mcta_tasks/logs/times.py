@@ -162,5 +162,5 @@ def _parse(text: pl.Series, pattern: str, zone: str) -> pl.Series:
     try:
         parsing = pl.first().str.to_datetime(pattern, time_unit="ms", strict=False, cache=False)
         return _in_utc(text.to_frame().lazy().select(parsing).collect().to_series(), zone)
-    except (pl.exceptions.PolarsError, ValueError):
+    except pl.exceptions.PolarsError, ValueError:
         raise Unreadable(f"times cannot be read by {pattern!r}. Check logs.time_format.") from None

@@ -18,11 +18,11 @@ class Ragged(NamedTuple):
     values: Array
 
     @classmethod
-    def of(cls, lists: pl.Series) -> "Ragged":
+    def of(cls, lists: pl.Series) -> Ragged:
         values = lists.explode(empty_as_null=False, keep_nulls=False)
         return cls(starts_of(lists.list.len()), values.to_numpy(writable=True))
 
-    def select(self, groups: Array) -> "Ragged":
+    def select(self, groups: Array) -> Ragged:
         return Ragged(*some_groups(self, groups))
 
     def series(self) -> pl.Series:
@@ -37,7 +37,7 @@ class Ragged(NamedTuple):
         )
 
     @classmethod
-    def unpacked(cls, packed: pl.Series, record: np.dtype) -> "Ragged":
+    def unpacked(cls, packed: pl.Series, record: np.dtype) -> Ragged:
         starts = starts_of(packed.bin.size()) // record.itemsize
         data = packed.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()).buffers()[2]
         return cls(starts, np.frombuffer(data or b"", record, count=starts[-1]))

@@ -39,15 +39,15 @@ class Neighbours(NamedTuple):
     track: Array
     weight: Array
 
-    def select(self, rows: Array) -> "Neighbours":
+    def select(self, rows: Array) -> Neighbours:
         return Neighbours(*some_groups(self, rows))
 
-    def where(self, kept: Array) -> "Neighbours":
+    def where(self, kept: Array) -> Neighbours:
         if kept.all():
             return self
         return Neighbours(starts_where(self.starts, kept), self.track[kept], self.weight[kept])
 
-    def in_order(self) -> "Neighbours":
+    def in_order(self) -> Neighbours:
         """Without the room that was left over."""
         order = best_first(self.starts, self.weight[: self.starts[-1]])
         return Neighbours(self.starts, self.track[order], self.weight[order])

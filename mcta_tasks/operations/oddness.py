@@ -5,9 +5,8 @@ A day is a few shares, each of which a broken feed pushes towards 1. Every liste
 
 import math
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, timedelta
 
-import numpy as np
 import polars as pl
 
 from mcta_tasks.gates.figures import Figures
@@ -51,7 +50,7 @@ def oddness(events: pl.DataFrame, as_of: date, days: Iterable[date]) -> Figures:
     if not found:
         return {"oddness": None}
     rise, ago, trait = max(found)
-    return {"oddness": round(rise, 4), "odd_day": str(np.datetime64(as_of) - ago), "oddity": TRAITS[trait]}
+    return {"oddness": round(rise, 4), "odd_day": str(as_of - timedelta(int(ago))), "oddity": TRAITS[trait]}
 
 
 def _shares(events: pl.DataFrame, days: int) -> pl.DataFrame:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from mcta_tasks.model.together import Neighbours
 from mcta_tasks.ranking.catalogue import Catalogue
 from mcta_tasks.settings import Settings
 
-T = TypeVar("T")
 # Enough pairs to outweigh what each batch costs by itself. A listener counts as a few more.
 BATCH_PAIRS, PAIRS_PER_LISTENER = 240_000, 50
 SHORT_HISTORY, TRACKS_PER_EXTRA, MOST_EXTRA = 80, 8, 150
@@ -65,17 +64,17 @@ class Listeners(NamedTuple):
     points: Points
 
     @classmethod
-    def of(cls, pairs: Pairs, events: Events) -> "Listeners":
+    def of(cls, pairs: Pairs, events: Events) -> Listeners:
         """With nothing but their listening."""
         starts, none = np.zeros_like(pairs.starts), pairs.track[:0]
         tastes, taste_of = Tastes(starts, *[none] * 6), np.full(len(pairs.track), -1, np.int8)
         points = Points(starts, none, none, none, starts[:1], none)
         return cls(pairs, events, starts[1:], tastes, taste_of, Impressions(starts, none, none), points)
 
-    def between(self, first: int, end: int) -> "Listeners":
+    def between(self, first: int, end: int) -> Listeners:
         return self.some(slice(first, end))
 
-    def some(self, users: Array | slice) -> "Listeners":
+    def some(self, users: Array | slice) -> Listeners:
         def part(table: Any) -> Any:
             return type(table)(*some_groups(table, users))
 
@@ -156,7 +155,7 @@ class Batch:
         return np.clip((np.diff(self.pairs.starts) - SHORT_HISTORY) // TRACKS_PER_EXTRA, 0, MOST_EXTRA)
 
 
-def once(work: Callable[[Any], T]) -> Callable[[Any], T]:
+def once[T](work: Callable[[Any], T]) -> Callable[[Any], T]:
     """Keeps the result with the batch, knowledge or catalogue, so that all who need it share it."""
     key = f"{work.__module__}.{work.__name__}"
 

@@ -23,7 +23,7 @@ class Proposal(NamedTuple):
     via: Array | int = -1
     """The listener's own pair that led to each, if one did."""
 
-    def first(self, most: int) -> "Proposal":
+    def first(self, most: int) -> Proposal:
         """Each listener's."""
         kept = np.arange(len(self.user)) - starts_of(np.bincount(self.user))[self.user] < most
         return Proposal(*(values[kept] for values in np.broadcast_arrays(*self)))
@@ -40,7 +40,7 @@ class Candidates(NamedTuple):
     source: Array
     via: Array
 
-    def take(self, starts: Array, rows: Array) -> "Candidates":
+    def take(self, starts: Array, rows: Array) -> Candidates:
         return Candidates(starts, *(np.take(values, rows) for values in self[1:]))
 
 

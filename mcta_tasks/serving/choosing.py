@@ -4,8 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-
-from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+from typing import TypedDict
 
 from mcta_tasks.errors import MctaError
 from mcta_tasks.serving.items import ITEM, share_of

@@ -43,7 +43,7 @@ class Database:
     def __init__(self, url: str) -> None:
         try:
             self.url = make_url(url)
-        except (ArgumentError, ValueError):
+        except ArgumentError, ValueError:
             raise MctaError("serving.url is not a URL. Write postgresql://… or sqlite:///…") from None
         backend, name = self.url.get_backend_name(), self.url.database
         self.dialect: Sqlite | Postgresql

@@ -62,7 +62,7 @@ class Postgresql:
     def end_writing(self, connection: Connection, purge: bool) -> None:
         pass
 
-    def insert(self, connection: Connection, table: str, frame: "pl.DataFrame") -> None:
+    def insert(self, connection: Connection, table: str, frame: pl.DataFrame) -> None:
         import polars as pl
 
         cursor: Any = connection.connection.cursor()

@@ -74,7 +74,7 @@ class Sqlite:
         if busy and purge:
             raise Unavailable(f"A long query keeps old rows in {self.name}. End it and try again.")
 
-    def insert(self, connection: Connection, table: str, frame: "pl.DataFrame") -> None:
+    def insert(self, connection: Connection, table: str, frame: pl.DataFrame) -> None:
         """Many rows to a statement take half the time of one row each."""
         from polars import Date
 

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -22,7 +21,6 @@ from mcta_tasks.serving.rights import known_ids, write_rights
 from mcta_tasks.serving.takedowns import Forgotten
 from mcta_tasks.serving.versions import BY_VERSION, LISTS_PER_VERSION, SHARED, Version, first_version
 
-T = TypeVar("T")
 RECORDING = ("code", "track_id", "title", "artist", "song", "work", "performer", "artist_id", "album", "isrc")
 
 
@@ -181,7 +179,7 @@ class _Loader:
         return Ragged(starts, self.song[tracks]).packed().alias(packed.name)
 
 
-def _one_ahead(items: Iterator[T]) -> Iterator[T]:
+def _one_ahead[T](items: Iterator[T]) -> Iterator[T]:
     """The database takes rows on one core, so the next ones are prepared on another."""
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, items, None)

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError, field_validator
 
@@ -20,7 +20,6 @@ from mcta_tasks.settings.operations import Engine, Exclude, Gates, Storage
 from mcta_tasks.settings.section import Section
 from mcta_tasks.settings.serving import Artists, Serving
 
-S = TypeVar("S", bound=Section)
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "paper": {
@@ -88,7 +87,7 @@ class Settings(Section):
     def flat(self, names: Iterable[str]) -> dict[str, Any]:
         return {name: attrgetter(name)(self) for name in names}
 
-    def only(self, names: Iterable[str]) -> "Settings":
+    def only(self, names: Iterable[str]) -> Settings:
         """A copy with just these sections and settings. To read any other is an error."""
         kept: dict[str, Any] = {}
         for section, _, name in (name.partition(".") for name in names):
@@ -97,7 +96,7 @@ class Settings(Section):
             kept[section] = _holding(whole, {**others, name: getattr(whole, name)}) if name else whole
         return _holding(self, kept)
 
-    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+    def changed(self, changes: Mapping[str, Any]) -> Settings:
         """A copy with some settings replaced, named as in `{"cluster.threshold": 0.9}`."""
         values = self.model_dump()
         for name, value in changes.items():
@@ -116,7 +115,7 @@ class Settings(Section):
             problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             raise MctaError(f"Bad setting {'; '.join(problems)}") from None
 
-    def of_arm(self, arm: Arm) -> "Settings":
+    def of_arm(self, arm: Arm) -> Settings:
         """Its preset takes the place of ours, so what was changed from ours stays."""
         changes = ({"preset": arm.preset} if arm.preset else {}) | flattened(arm.set)
         names = [name for name in NAMES if name.partition(".")[0] in ARMS_MAY_SET and name not in ARMS_SHARE]
@@ -127,7 +126,7 @@ class Settings(Section):
         return self.changed(settings_of({"preset": self.preset} | own | changes).flat(names))
 
 
-def _holding(section: S, values: dict[str, Any]) -> S:
+def _holding[S: Section](section: S, values: dict[str, Any]) -> S:
     part = section.model_copy()
     object.__setattr__(part, "__dict__", values)
     return part

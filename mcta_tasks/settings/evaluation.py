@@ -48,7 +48,7 @@ class Evaluation(Section):
     als_regularisation: float = Field(0, ge=0)
     """How hard `als` pulls its factors towards zero."""
 
-    def tuned_for(self, horizon: Literal["fortnight", "day", "artists"]) -> "Evaluation":
+    def tuned_for(self, horizon: Literal["fortnight", "day", "artists"]) -> Evaluation:
         column = HORIZONS.index(horizon)
         return self.model_copy(
             update={name: getattr(self, name) or row[column] for name, row in TUNED.items()}

@@ -53,7 +53,7 @@ class Experiment(Section):
         place = [*self.arms, CONTROL].index(arm)
         return edges[place], edges[place + 1]
 
-    def continues(self, earlier: "Experiment") -> bool:
+    def continues(self, earlier: Experiment) -> bool:
         """Whether it is that one, or that one with its last arm grown."""
         last, arm = list(earlier.arms.items())[-1]
         share = max(arm.share, self.shares.get(last, 0))

@@ -89,7 +89,7 @@ class Logs(Section):
     def _known_zone(cls, zone: str) -> str:
         try:
             return ZoneInfo(zone).key
-        except (LookupError, ValueError, OSError):
+        except LookupError, ValueError, OSError:
             raise ValueError(f"{zone!r} is not a time zone; write one such as Europe/Berlin") from None
 
     @field_validator("encoding")

@@ -33,7 +33,7 @@ def score(given: Inputs, chunk: int) -> tuple[pl.DataFrame, ...]:
         played = np.flatnonzero(tallies.any(axis=1))
         rows = np.column_stack([np.full(len(played), standing), played, tallies[played]])
         tallied.append(pl.DataFrame(rows, tables.TALLIES.schema, orient="row"))
-    day = np.datetime64(given.as_of) - 1 - np.arange(len(heard))
+    day = np.datetime64(given.as_of) - np.arange(1, 1 + len(heard)).astype("timedelta64[D]")
     days = pl.DataFrame({"day": day, "listeners": heard, "hours": hours.reshape(-1, 24)[:, ::-1].copy()})
     return (
         listeners.with_columns(

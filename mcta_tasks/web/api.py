@@ -19,6 +19,7 @@ from mcta_tasks.web.parameters import MAX_EXCLUDED, MAX_PICKED, MAX_PLAYED, Name
 from mcta_tasks.web.speed import Gatherer
 
 LIST_PATH = "/v1/users/{user_id:path}/recommendations"
+Names = list[Name]  # in ListQuery, `list` is a field
 
 
 class AnyQuery(Rights):
@@ -32,9 +33,7 @@ class MixesQuery(AnyQuery):
 class ListQuery(MixesQuery):
     model_config = ConfigDict(extra="forbid")
 
-    exclude: list[Name] = Field(
-        [], max_length=MAX_PLAYED, description="Ids of tracks to leave out. Repeat it."
-    )
+    exclude: Names = Field([], max_length=MAX_PLAYED, description="Ids of tracks to leave out. Repeat it.")
     list: Name = Field("for_you", description="for_you, discover, new_artists, new_releases, mix_1, mix_2…")
 
 

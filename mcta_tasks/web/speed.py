@@ -124,7 +124,9 @@ class Gatherer:
     ) -> list[Any]:
         rows = _or_error(self._look_up, requests)
         return (
-            [rows] * len(requests) if isinstance(rows, Exception) else list(map(_or_error, finishers, rows))
+            [rows] * len(requests)
+            if isinstance(rows, Exception)
+            else list(map(_or_error, finishers, rows, strict=True))
         )
 
 

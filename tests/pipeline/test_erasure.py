@@ -98,7 +98,12 @@ def test_the_next_run_parses_no_file_again_and_keeps_the_weekly_models(monkeypat
     open_place(settings.store_url).delete(file.name for file in made(settings))
     run_day(settings, AS_OF, TODAY)
     assert all(
-        map(pl.DataFrame.equals, rewritten, map(current_run(settings).read, (tables.SONGS, tables.SCORES)))
+        map(
+            pl.DataFrame.equals,
+            rewritten,
+            map(current_run(settings).read, (tables.SONGS, tables.SCORES)),
+            strict=False,
+        )
     )
 
 

@@ -31,14 +31,17 @@ def still_true(old, new):
     """A later release may say more."""
     if isinstance(old, dict):
         return all(still_true(value, new[key]) for key, value in old.items())
-    return len(old) == len(new) and all(map(still_true, old, new)) if isinstance(old, list) else old == new
+    return (
+        len(old) == len(new) and all(map(still_true, old, new, strict=True))
+        if isinstance(old, list)
+        else old == new
+    )
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_what_a_release_stored_is_served_and_kept(release, database_url, monkeypatch):
     with tarfile.open(release) as archive:
-        archive.extraction_filter = getattr(tarfile, "tar_filter", None)  # Python 3.11.2 has no filters
-        archive.extractall()
+        archive.extractall(filter="tar")
     dialect = database_url.partition(":")[0]
     if dialect == "postgresql":
         with psycopg.connect(database_url) as connection:

@@ -37,7 +37,7 @@ def test_runs_shows_steps_gates_quality_holds_and_failures(db, client):
     page = client.get("/").text
     for shown in (
         "current",
-        "12,345 tracks",
+        "12,345 track ids",
         "2.5 s",
         "0.4321",
         "Look at &lt;logs&gt;",

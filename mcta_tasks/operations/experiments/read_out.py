@@ -50,7 +50,7 @@ def row_of(reading: Reading, arm: str, measure: str) -> Row:
     try:
         with np.errstate(all="ignore"):
             found = Mean("y", "x", confidence_level=level).analyze_aggregates(*map(_moments, (control, own)))
-    except (ArithmeticError, ValueError):  # a few listeners may leave no noise to measure
+    except ArithmeticError, ValueError:  # a few listeners may leave no noise to measure
         return row
     figures = found.effect_size, found.effect_size_ci_lower, found.effect_size_ci_upper
     return Row(*row[:4], *(float(figure) if math.isfinite(figure) else None for figure in figures))

@@ -58,9 +58,8 @@ def write_demo_logs(
     (folder / "logs").mkdir(parents=True, exist_ok=True)
     for (day,), rows in log.group_by(pl.col("timestamp").dt.date().alias("day")):
         rows.write_parquet(folder / "logs" / f"{day}.parquet")
-    with_releases_and_rights(
-        tracks, np.datetime64(first) + release.astype("timedelta64[D]"), until
-    ).write_csv(folder / "tracks.csv")
+    released = np.datetime64(first) + release.astype("timedelta64[D]")
+    with_releases_and_rights(tracks, released, until).write_csv(folder / "tracks.csv")
     posts = _posts(sessions, random).select(user_id, timestamp, "emotion", "text")
     posts.write_csv(folder / "posts.csv", datetime_format="%Y-%m-%dT%H:%M:%SZ")
 

@@ -5,6 +5,7 @@ The gates work beside the steps and not between them, since Great Expectations t
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from datetime import date
 from graphlib import TopologicalSorter
 from typing import Any
 
@@ -30,7 +31,7 @@ def make(run: Run, steps: Iterable[str], judge: Callable[[Job], Any], get_ready:
             if not inline and not all(job.manifest() for job in jobs.values()):
                 judges.submit(get_ready)  # while a core is still idle
             while order.is_active():
-                for kind, key in sorted(order.get_ready()):
+                for kind, key in sorted(order.get_ready(), key=lambda ready: _urgency(jobs[ready[1]])):
                     if kind == MAKE:
                         running[makers.submit(_make, jobs[key], key in judged)] = kind, key
                     else:
@@ -63,6 +64,11 @@ def _order(run: Run, steps: list[str]) -> tuple[dict[str, Job], dict[str, Job], 
         )
     order.prepare()
     return jobs, judged, order
+
+
+def _urgency(job: Job) -> tuple[date, int]:
+    """Monday's models take longest, the last of them most. Begun late, it would leave cores idle."""
+    return job.run.as_of, -list(job.run.plan).index(job.step.name)
 
 
 def _make(job: Job, judged: bool) -> None:

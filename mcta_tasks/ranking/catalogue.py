@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from mcta_tasks.model.arrays import Array, Ragged, column, starts_of
+from mcta_tasks.model.arrays import Array, Ragged, column, grouped, starts_of
 from mcta_tasks.model.popularity import in_season, is_dormant
 from mcta_tasks.model.sampling import fingerprints
 from mcta_tasks.model.together import Neighbours
@@ -40,21 +40,20 @@ class Catalogue:
         self.allowed = allowed
         """Whether any list may hold each track."""
         (self.artist, self.names), self.artists = artists, len(artists.names)
-        self.work = column(
-            chart.select(pl.when(pl.col("work").is_duplicated()).then("work").otherwise(-1)), "work"
-        )
+        work = column(chart, "work")
+        self.work = np.where(np.bincount(work)[work] > 1, work, -1)
         """A number that versions of one title share, or -1."""
         self.similar, self.is_open = similar, is_open
         """The table of similar artists, and whether each recording may be served."""
         self.dormant = is_dormant(column(chart, "latest"))
         trend = column(chart, "trend")
-        order = np.lexsort((-trend, self.dormant)).astype(np.int32)
-        self.popular = order[(allowed & (trend > 0))[order]]
+        played = np.flatnonzero(allowed & (trend > 0)).astype(np.int32)
+        self.popular = played[np.lexsort((-trend[played], self.dormant[played]))]
         """The allowed tracks that anyone played in the window, most popular now first."""
         self.trending = self.popular[~self.dormant[self.popular]]
         named = self.popular[self.artist[self.popular] >= 0]
-        starts = starts_of(np.bincount(self.artist[named], minlength=self.artists))
-        self.by_artist = Ragged(starts, named[np.argsort(self.artist[named], kind="stable")])
+        starts, rows = grouped(self.artist[named], self.artists)
+        self.by_artist = Ragged(starts, named[rows])
         """The popular tracks of each artist."""
 
     @cached_property

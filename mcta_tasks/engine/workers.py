@@ -1,6 +1,7 @@
 """What runs the parts of a job: this process, worker processes, or Spark executors."""
 
 import atexit
+import gc
 import os
 import signal
 import sys
@@ -135,6 +136,7 @@ def _count(workers: int | None) -> int:
 def _get_ready(*modules: str) -> None:
     for module in modules:
         import_module(module)
+    gc.freeze()  # loky collects garbage after a first call, and imports make none
 
 
 def _stop(purpose: str, kill: bool = True) -> None:

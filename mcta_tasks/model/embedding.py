@@ -6,11 +6,9 @@ import numpy as np
 
 from mcta_tasks.model.arrays import Array, Ragged, has_vector, owners_of, starts_where, unit
 from mcta_tasks.model.factors import sums
-from mcta_tasks.model.glove import train_glove
 from mcta_tasks.model.sampling import stir
 from mcta_tasks.model.scores import HOUR
 from mcta_tasks.model.together import Neighbours
-from mcta_tasks.model.word2vec import train_word2vec
 from mcta_tasks.settings.model import Embedding
 from mcta_tasks.tables import HASHES
 
@@ -84,4 +82,7 @@ def fold_in(vectors: Array, newer: Array, links: Neighbours) -> None:
 
 
 def _train(sessions: Ragged, passes: int, settings: Embedding) -> Array:
+    from mcta_tasks.model.glove import train_glove  # they need SciPy, which a usual day can do without
+    from mcta_tasks.model.word2vec import train_word2vec
+
     return (train_glove if settings.method == "glove" else train_word2vec)(sessions, passes, settings)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from importlib import import_module
-from multiprocessing import resource_tracker
+from multiprocessing import resource_tracker, set_start_method
 from typing import Any
 
 from mcta_tasks.engine.progress import counted
@@ -157,6 +157,8 @@ def _follow(parent: int, niceness: int) -> None:
 
     # loky takes a worker that has grown for a leak, and would pay for every import again.
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
+    # It starts no process, but under any other method a lock that a library makes is reported as leaked.
+    set_start_method("fork", force=True)
     own_this_process()
     os.nice(niceness)
     atexit.register(os._exit, 0)  # or it would spend a second taking its modules apart

@@ -11,7 +11,7 @@ from mcta_tasks.ranking.batch import Batch, once
 from mcta_tasks.ranking.candidates import Candidates, Proposal
 from mcta_tasks.ranking.catalogue import Catalogue
 from mcta_tasks.ranking.forest import Forest
-from mcta_tasks.ranking.mixes import describe, mix_candidates
+from mcta_tasks.ranking.mixes import describe, mixes_of
 from mcta_tasks.ranking.placing import Placed, Ranked, place
 from mcta_tasks.ranking.ranker import expit, rank
 from mcta_tasks.ranking.reasons import reasons_of
@@ -47,7 +47,7 @@ def lists_of(batch: Batch, rankers: Mapping[str, Forest]) -> Iterator[MadeLists]
             batch, _alone(batch, "releases", proposal, worth, "new_releases", settings.length), "new_releases"
         )
     if settings.mixes:
-        shown, score, _ = place(batch, mix_candidates(batch), "mix", settings.mix_length)
+        shown, score, _ = mixes_of(batch)
         kept, about = describe(batch, np.diff(shown.starts))
         *columns, score = some_groups([*shown, score], kept)
         made = _made(batch, Placed(Candidates(*columns), score, kept), "mix")

@@ -5,18 +5,27 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mcta_tasks.model.arrays import Array, best_first, grouped, owners_of, starts_of
+from mcta_tasks.model.arrays import (
+    Array,
+    Ragged,
+    best_first,
+    end_to_end,
+    grouped,
+    owners_of,
+    some_groups,
+    starts_of,
+)
 from mcta_tasks.model.factors import products
 from mcta_tasks.model.history import DAYS_90, PLAYS_14
 from mcta_tasks.model.kernels import kernel
 from mcta_tasks.model.sampling import stir
 from mcta_tasks.ranking.batch import Batch, once
-from mcta_tasks.ranking.candidates import Proposal
-from mcta_tasks.ranking.placing import Ranked
+from mcta_tasks.ranking.candidates import Candidates, Proposal
+from mcta_tasks.ranking.placing import Placed, Ranked, followed_by, place
 from mcta_tasks.ranking.rules import is_wanted
 from mcta_tasks.ranking.search import first_unheard, worthiest
 from mcta_tasks.ranking.seeds import HABIT, own_artists, tracks_by_its_artist
-from mcta_tasks.ranking.sources import unite
+from mcta_tasks.ranking.sources import number_of, unite
 from mcta_tasks.ranking.tastes import (
     best_of_each,
     centres_of,
@@ -55,7 +64,44 @@ def names(batch: Batch) -> pl.Series:
     return names_of(batch.catalogue, *(np.append(batch.pairs.track, -1)[pair] for pair in naming(batch)))
 
 
-def mix_candidates(batch: Batch) -> Ranked:
+def mixes_of(batch: Batch) -> Placed:
+    """A group for each taste. One that must have a mix, and has too few artists for it, borrows some."""
+    placed = place(batch, ranked := _candidates(batch), "mix", batch.settings.lists.mix_length)
+    group = np.arange(len(ranked.user))
+    short = group[
+        _is_needed(batch) & _has_mix(batch)[:-1] & (np.diff(placed.shown.starts) < _shortest(batch))
+    ]
+    if not len(short):
+        return placed
+    again = place(
+        batch, followed_by(ranked, short, *_borrowed(batch, ranked, short)), "mix", _shortest(batch)
+    )
+    group[short] = len(group) + np.arange(len(short))
+    *shown, score = some_groups(end_to_end([[*some.shown, some.score] for some in (placed, again)]), group)
+    return Placed(Candidates(*shown), score, np.diff(shown[0]))
+
+
+def _borrowed(batch: Batch, ranked: Ranked, short: Array) -> tuple[Array, list[Array]]:
+    """For each of these tastes, the listener's tracks that are in no mix, the nearest to it first."""
+    worth = _worth(batch).copy()
+    worth[ranked.candidates.pair[ranked.candidates.pair >= 0]] = 0
+    starts, pair = Ragged(batch.pairs.starts, np.arange(len(worth), dtype=np.int32)).select(
+        ranked.user[short]
+    )
+    owner, pair = owners_of(starts)[worth[pair] > 0], pair[worth[pair] > 0]
+    order = np.argsort(-_fit(batch, short[owner], batch.pairs.track[pair]) * worth[pair], kind="stable")
+    order = order[np.sort(np.unique(pair[order], return_index=True)[1])]  # each to one taste only
+    pair = pair[order]
+    return owner[order], [
+        batch.owner[pair],
+        batch.pairs.track[pair],
+        pair,
+        np.full_like(pair, number_of("history")),
+        pair,
+    ]
+
+
+def _candidates(batch: Batch) -> Ranked:
     """A group for each taste. A track goes to only one of a listener's mixes."""
     catalogue, length, user = batch.catalogue, batch.settings.lists.mix_length, user_of(batch)
     own, worth = own_artists(batch), _worth(batch).copy()
@@ -70,7 +116,7 @@ def mix_candidates(batch: Batch) -> Ranked:
     each, by = -(-length // 12), owners_of(artists.starts)
     hits = first_unheard(batch.tracks, user[by], catalogue.by_artist, artists.key, each, catalogue.size)
     row = owners_of(hits.starts)
-    place = np.arange(len(row)) - hits.starts[row]
+    depth = np.arange(len(row)) - hits.starts[row]
     found, rows = unite(
         batch,
         {
@@ -79,7 +125,7 @@ def mix_candidates(batch: Batch) -> Ranked:
             "new_artists": Proposal(user[by[row]], catalogue.by_artist.values[hits.values], artists.via[row]),
         },
     )
-    worth = np.concatenate([worth[familiar], near.total, artists.total[row] / (2 + 2 * place)])[rows]
+    worth = np.concatenate([worth[familiar], near.total, artists.total[row] / (2 + 2 * depth)])[rows]
     is_new = found.pair < 0
     worth[is_new] *= _turning(batch, found.user[is_new], found.track[is_new])
     taste = np.where(is_new | (found.pair == found.via), batch.taste_of[found.via], -1)
@@ -94,10 +140,7 @@ def mix_candidates(batch: Batch) -> Ranked:
 
 def describe(batch: Batch, length: Array) -> tuple[Array, dict[str, Any]]:
     """Which tastes' mixes are long enough, and their numbers, ids, names and fading."""
-    user, is_needed = user_of(batch), (np.diff(user_of(batch), prepend=-1) != 0) | (batch.tastes.leading >= 0)
-    kept = np.flatnonzero(
-        length >= np.where(is_needed, 1, min(SHORTEST_MIX, batch.settings.lists.mix_length))
-    )
+    user, kept = user_of(batch), np.flatnonzero(length >= np.where(_is_needed(batch), 1, _shortest(batch)))
     anchor = batch.pairs.track[pairs_of(batch, batch.tastes.anchor)[kept]]
     number = np.arange(1, len(kept) + 1) - np.searchsorted(user[kept], user[kept])
     return kept, {
@@ -107,6 +150,15 @@ def describe(batch: Batch, length: Array) -> tuple[Array, dict[str, Any]]:
         "name": names(batch)[kept],
         **{name: values[kept] for name, values in fading(batch).items()},
     }
+
+
+def _shortest(batch: Batch) -> int:
+    return min(SHORTEST_MIX, batch.settings.lists.mix_length)
+
+
+def _is_needed(batch: Batch) -> Array:
+    """A listener's first taste, and their leading artist's, have a mix however short."""
+    return (np.diff(user_of(batch), prepend=-1) != 0) | (batch.tastes.leading >= 0)
 
 
 def _has_mix(batch: Batch) -> Array:

@@ -90,19 +90,25 @@ def _turns(batch: Batch, ranked: Ranked, name: str, but: Ragged | None, top: int
 
 
 def _with_chart(batch: Batch, ranked: Ranked, group: Array, depth: Array) -> Ranked:
-    """These groups' candidates in order, each followed by the top of the chart, with a score of 0."""
-    starts, rows = Ragged(ranked.candidates.starts, ranked.order).select(group)
-    own, size = ranked.candidates.take(starts, rows), batch.catalogue.size
+    """These groups' candidates, each followed by the top of the chart."""
+    own, size = Ragged(ranked.candidates.starts, ranked.candidates.track).select(group), batch.catalogue.size
     owner = owners_of(starts_of(depth))
     track = batch.catalogue.popular[np.arange(len(owner)) - starts_of(depth)[owner]]
-    missing = find(Ragged(starts, own.track), owner, track, size) < 0
+    missing = find(own, owner, track, size) < 0
     owner, track = owner[missing], track[missing]
     user = ranked.user[group][owner].astype(np.int32)
     source = np.full_like(track, number_of("trending"))
-    more = user, track, find(batch.tracks, user, track, size), source, np.full_like(track, -1)
+    more = [user, track, find(batch.tracks, user, track, size), source, np.full_like(track, -1)]
+    return followed_by(ranked, group, owner, more)
+
+
+def followed_by(ranked: Ranked, group: Array, owner: Array, more: list[Array]) -> Ranked:
+    """These groups' candidates in order, and then `more` with a score of 0. `owner` counts within `group`."""
+    starts, rows = Ragged(ranked.candidates.starts, ranked.order).select(group)
+    own = ranked.candidates.take(starts, rows)
     starts, order = grouped(np.concatenate([owners_of(starts), owner]), len(group))
     both = Candidates(starts, *(np.concatenate(parts)[order] for parts in zip(own[1:], more, strict=True)))
-    score = np.concatenate([ranked.score[rows], np.zeros(len(track), np.float32)])[order]
+    score = np.concatenate([ranked.score[rows], np.zeros(len(owner), np.float32)])[order]
     return Ranked(ranked.user[group], both, score, np.arange(len(score)))
 
 

@@ -17,6 +17,7 @@ from mcta_tasks.ranking.reasons import too_often
 from mcta_tasks.ranking.rules import rotation
 from mcta_tasks.ranking.sources import candidates_of
 from mcta_tasks.ranking.splicing import in_places
+from mcta_tasks.ranking.tastes import pairs_of, user_of
 
 
 def made(batch):
@@ -104,6 +105,21 @@ def test_a_mix_keeps_its_id_and_name_while_its_tracks_turn_over(batch_of):
         )
     assert len(set(first.about["key"])) == len(first.user) > 20
     assert first.recording.tolist() != later.recording.tolist()
+
+
+def test_a_first_mix_of_one_artist_borrows_the_listeners_other_tracks(batch_of):
+    batch = batch_of(4)
+    batch.knowledge.neighbours = (links := batch.knowledge.neighbours).where(np.zeros(len(links.track), bool))
+    first = np.flatnonzero(np.diff(user_of(batch), prepend=-1))
+    anchors = pairs_of(batch, batch.tastes.anchor)[first]
+    batch.taste_of[np.isin(batch.taste_of, first)] = -1
+    batch.taste_of[anchors] = first
+    lists, regulars = made(batch), np.flatnonzero(np.diff(batch.pairs.starts) > 40)
+    assert len(regulars) > 5
+    for user in regulars:
+        assert len(mix := lists["mix_1"][user]) == 10 and set(mix) <= set(own_tracks(batch, user))
+        mixed = [track for name, own in lists.items() if "mix" in name for track in own.get(user, [])]
+        assert len(mixed) == len(set(mixed))
 
 
 @given(st.integers(0, 9), st.integers(0, 9), st.lists(st.booleans(), max_size=14))

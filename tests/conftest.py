@@ -2,11 +2,13 @@ import os
 import signal
 import subprocess
 import sys
+from compileall import compile_dir
 from pathlib import Path
 
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+import mcta_tasks
 from mcta_tasks.engine.quick_import import own_this_process
 from mcta_tasks.gates.validation import validate
 
@@ -53,6 +55,7 @@ def pytest_sessionfinish(session):
 
 def pytest_configure():
     """As the command does. Great Expectations goes first, since its import of PySpark exits in a test."""
+    compile_dir(Path(mcta_tasks.__file__).parent, quiet=1)  # else each process may compile it for itself
     own_this_process()
     validate([])
 

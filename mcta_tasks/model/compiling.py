@@ -61,3 +61,7 @@ class _Cache(caching.FunctionCache):
         """Numba would first import all that compiling needs, which takes each process a third of a second."""
         rtsys.initialize(target_context)
         return self._load_overload(sig, target_context)  # type: ignore[attr-defined]
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # a full disk is for the store to report, and may not be the store's
+            super().save_overload(sig, data)

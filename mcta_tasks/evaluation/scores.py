@@ -33,6 +33,12 @@ class Scores:
     def tasks(self) -> list[str]:
         return self.curves["task"].unique().sort().to_list()
 
+    def on(self, tasks: list[str]) -> Scores:
+        curves, listeners = (
+            rows.filter(pl.col("task").is_in(tasks)) for rows in (self.curves, self.listeners)
+        )
+        return Scores(curves, listeners, self.seconds)
+
     def curve(self, task: str) -> pl.DataFrame:
         """A row for each k, averaged over the dates."""
         rows = self.curves.filter(task=task)

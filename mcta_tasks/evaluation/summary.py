@@ -65,7 +65,8 @@ def ablations(evaluation: Results) -> dict[str, dict[str, Scores]]:
     groups: dict[str, dict[str, Scores]] = {}
     for entry, scores in _scored(evaluation):
         if entry.setting:
-            unchanged = {name: base for name, base in evaluation.scores.items() if name == entry.model}
+            bases = evaluation.scores.items()
+            unchanged = {name: base.on(scores.tasks) for name, base in bases if name == entry.model}
             groups.setdefault(f"{entry.setting}, on {name_of(entry.model)}", unchanged)[entry.value] = scores
     return groups
 

@@ -1,7 +1,13 @@
+from datetime import date
+
+import polars as pl
 import pytest
 
 from mcta_tasks.errors import MctaError
+from mcta_tasks.evaluation.bench import Results
 from mcta_tasks.evaluation.entries import ABLATIONS, MODELS, choose_entries
+from mcta_tasks.evaluation.scores import Scores
+from mcta_tasks.evaluation.summary import ablations, tasks_of
 from mcta_tasks.evaluation.tuning import SPACES
 from mcta_tasks.settings import NAMES, Settings
 
@@ -26,6 +32,15 @@ def test_slow_models_are_scored_only_when_asked_for():
 )
 def test_an_ablation_is_scored_beside_the_model_that_it_changes(text, names):
     assert list(chosen(None, text)) == names
+
+
+def test_an_ablation_is_shown_only_on_the_tasks_that_it_took_on():
+    def scores(*tasks):
+        return Scores(rows := pl.DataFrame({"task": tasks}), rows, [])
+
+    base, variant = (entries := chosen(None, "ranker.trees=5"))
+    results = Results([*entries.values()], date.min, {base: scores("all", "next"), variant: scores("all")})
+    assert [tasks_of(named) for named in ablations(results).values()] == [["all"]]
 
 
 def test_an_ablation_changes_one_setting_of_its_model():

@@ -57,6 +57,8 @@ def airflow_environment(
         "AIRFLOW__API__ENABLE_SWAGGER_UI": False,
         # A machine busy with the steps answers slowly.
         "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": 60,
+        # With Python's own choice on Linux, each worker would import Airflow again.
+        "AIRFLOW__CORE__MP_START_METHOD": "fork" if sys.platform == "linux" else "spawn",
     }
     fixed = {
         "MCTA_HOME": settings.home,

@@ -76,8 +76,8 @@ def shared_data():
 def mcta():
     """Run the command as a user does. It must end as `fails` says, and never in a traceback."""
 
-    def run(*arguments, fails=False, **options):
-        command = [sys.executable, "-m", "mcta_tasks", *map(str, arguments)]
+    def run(*arguments, fails=False, under=(), **options):
+        command = [*under, sys.executable, "-m", "mcta_tasks", *map(str, arguments)]
         result = subprocess.run(command, capture_output=True, text=True, **options)
         assert "Traceback" not in result.stderr and bool(result.returncode) == fails, result.stderr
         return result

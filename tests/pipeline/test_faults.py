@@ -133,12 +133,10 @@ def test_the_database_going_away_is_unavailable_until_it_is_back(remote, postgre
 
 
 @pytest.mark.full
-def test_a_disk_that_takes_no_more_is_a_clear_error():
+def test_a_disk_that_takes_no_more_is_a_clear_error(mcta):
     limited = "prlimit", "--fsize=20000"  # `preexec_fn` can deadlock, as this process has threads
-    command = [*limited, sys.executable, "-m", "mcta_tasks", "run", demo(), *options(engine__kind="inline")]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode and "Cannot write to the store" in done.stderr and "Traceback" not in done.stderr
-    assert not list(Path(".mcta").rglob("*.draft"))
+    said = mcta("run", demo(), *options(engine__kind="inline"), fails=True, under=limited).stderr
+    assert "Cannot write to the store" in said and not list(Path(".mcta").rglob("*.draft"))
     assert recovers(service())
 
 

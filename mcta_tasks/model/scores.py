@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcta_tasks.model.arrays import Array, Ragged, owners_of, starts_where
-from mcta_tasks.model.kernels import kernel
+from mcta_tasks.model.kernels import kernel, rows_in
 from mcta_tasks.model.sampling import stir
 from mcta_tasks.settings.model import Score
 from mcta_tasks.tables import Event
@@ -97,16 +97,17 @@ def track_scores(log: Log, track_of: Array, settings: Score) -> tuple[Pairs, Eve
     weights = np.array([settings.like, settings.download, settings.play, settings.skip], np.float64)
     versions = np.bincount(track_of)
     track = recording if len(versions) == len(track_of) else track_of[recording]
-    pair, *pairs = _score(starts, track, age, event, say, len(versions), window, weights)
-    own = np.full(len(pairs[1]), -1, np.int32)
+    pair, tracks = _meet(starts, track, len(versions))
+    events, own = Events(starts, pair, age, event, say), np.full(len(tracks.values), -1, np.int32)
+    score, idle, marks = _score(tracks.starts, events, window, weights)
+    pairs = Pairs(tracks.starts, tracks.values, score, idle, marks, own)
     if len(versions) < len(track_of):
         chose = np.flatnonzero((versions[track] > 1) & np.isin(event, (PLAY, LIKE, DOWNLOAD)))
-        rows = pairs[0][np.searchsorted(starts, chose, "right") - 1] + pair[chose]
+        rows = pairs.starts[np.searchsorted(starts, chose, "right") - 1] + pair[chose]
         own[rows] = recording[chose]  # the last stays
-    events, recent = Events(starts, pair, age, event, say), age <= window
-    if not recent.all():
+    if not (recent := age <= window).all():
         events = Events(starts_where(starts, recent), *(values[recent] for values in events[1:]))
-    return Pairs._make([*pairs, own]), events._replace(age=events.age.astype(np.int32))
+    return pairs, events._replace(age=events.age.astype(np.int32))
 
 
 def pair_rows(pairs: Pairs, starts: Array, pair: Array) -> Array:
@@ -115,56 +116,59 @@ def pair_rows(pairs: Pairs, starts: Array, pair: Array) -> Array:
 
 
 @kernel
-def _score(
-    starts: Array,
-    track: Array,
-    age: Array,
-    event: Array,
-    say: Array,
-    tracks: int,
-    window: int,
-    weights: Array,
-) -> tuple[Array, Array, Array, Array, Array, Array]:
-    size = len(track)
-    pair, pair_starts = np.empty(size, np.int32), np.zeros(len(starts), np.int64)
-    pair_track, marks = np.empty(size, np.int32), np.zeros(size, np.uint8)
-    score, idle = np.zeros(size, np.float32), np.empty(size, np.float32)
-    row_of, plays, skips = np.full(tracks, -1), np.zeros(tracks, np.int64), np.zeros(tracks, np.int64)
-    end = 0
+def _meet(starts: Array, track: Array, tracks: int) -> tuple[Array, Ragged]:
+    """Each event's pair, counted from the listener's first, and each pair's track."""
+    pair, pair_starts = np.empty(len(track), np.int32), np.zeros(len(starts), np.int64)
+    pair_track, row_of, end = np.empty(len(track) + 1, np.int32), np.full(tracks, -1, np.int32), 0
     for user in range(len(starts) - 1):
-        first, latest = end, age[starts[user + 1] - 1]
-        for i in range(starts[user], starts[user + 1]):
-            m, kind = track[i], event[i]
-            if row_of[m] < first:
-                row_of[m], pair_track[end], plays[m], skips[m] = end, m, 0, 0
-                marks[end] = MUTED
-                end += 1
-            row = row_of[m]
-            pair[i], idle[row] = row - first, (age[i] - latest) / DAY
+        first = end
+        for i in rows_in(starts, user):
+            own = np.uint32(track[i])
+            is_new, pair_track[np.uint64(end)] = row_of[own] < first, own
+            row_of[own] += is_new * (end - row_of[own])  # a branch here could not be foreseen
+            pair[i], end = row_of[own] - first, end + is_new
+        pair_starts[user + 1] = end
+    return pair, Ragged(pair_starts, pair_track[:end])
+
+
+@kernel
+def _score(pair_starts: Array, events: Events, window: int, weights: Array) -> tuple[Array, Array, Array]:
+    size, (starts, pair, age, event, say) = pair_starts[-1], events
+    score, idle, marks = (
+        np.empty(size, np.float32),
+        np.empty(size, np.float32),
+        np.full(size, MUTED, np.uint8),
+    )
+    plays, skips = np.zeros(size, np.int32), np.zeros(size, np.int32)
+    for user in range(len(starts) - 1):
+        latest = age[starts[user + 1] - 1]
+        for i in rows_in(starts, user):
+            row, kind = np.uint64(pair_starts[user] + pair[i]), event[i]
+            idle[row], mark = (age[i] - latest) / DAY, np.int64(marks[row])
             if say[i] > 0:
-                marks[row] &= ~(MUTED | SPURNED)
+                mark &= ~(MUTED | SPURNED)
             if age[i] <= window:
-                marks[row] |= SPURNED * (say[i] < 0)
-                plays[m] += kind == PLAY
-                skips[m] += kind == SKIP
-                marks[row] |= IN_WINDOW | DOWNLOADED * (kind == DOWNLOAD) | REPLAYED * (plays[m] > 1)
+                plays[row] += kind == PLAY
+                skips[row] += kind == SKIP
+                mark |= IN_WINDOW | SPURNED * (say[i] < 0) | DOWNLOADED * (kind == DOWNLOAD)
             if kind in (LIKE, UNLIKE, DISLIKE):  # the last of these decides, however old it is
                 state = LIKED if kind == LIKE else UNLIKED if kind == UNLIKE else DISLIKED
-                marks[row] = marks[row] & ~(LIKED | REJECTED) | state
+                mark = mark & ~(LIKED | REJECTED) | state
             elif kind == UNDISLIKE:
-                marks[row] &= ~DISLIKED
+                mark &= ~DISLIKED
+            marks[row] = mark
         all_likes, all_downloads, all_plays = 0, 0, 0.0
-        for row in range(first, end):
-            score[row] = max(0.0, plays[pair_track[row]] - weights[3] * skips[pair_track[row]])
+        for row in rows_in(pair_starts, user):
+            score[row] = max(0.0, plays[row] - weights[3] * skips[row])
+            marks[row] |= REPLAYED * (plays[row] > 1)
             all_likes += marks[row] & LIKED > 0
             all_downloads += marks[row] & DOWNLOADED > 0
             all_plays += score[row]
-        for row in range(first, end):
+        for row in rows_in(pair_starts, user):
             score[row] = (
                 (weights[0] / all_likes if marks[row] & LIKED else 0)
                 + (weights[1] / all_downloads if marks[row] & DOWNLOADED else 0)
                 + (weights[2] * score[row] / all_plays if all_plays else 0)
                 - (marks[row] & REJECTED > 0)
             )
-        pair_starts[user + 1] = end
-    return pair, pair_starts, pair_track[:end], score[:end], idle[:end], marks[:end]
+    return score, idle, marks

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, owners_of, some_groups, starts_where
+from mcta_tasks.model.arrays import Array, Ragged, owners_of, some_groups, starts_where
 from mcta_tasks.model.cascade import Shortlists
 from mcta_tasks.model.factors import Factors
 from mcta_tasks.model.history import NEVER, history_of
@@ -24,7 +24,7 @@ from mcta_tasks.settings import Settings
 
 # Enough pairs to outweigh what each batch costs by itself. A listener counts as a few more.
 BATCH_PAIRS, PAIRS_PER_LISTENER = 240_000, 50
-SHORT_HISTORY, TRACKS_PER_EXTRA, MOST_EXTRA = 80, 8, 150
+SMALL_LIBRARY, TRACKS_PER_EXTRA, MOST_EXTRA = 80, 8, 150
 
 
 class Cascade(NamedTuple):
@@ -123,9 +123,13 @@ class Batch:
         return self.pairs.score > 0
 
     @cached_property
+    def library(self) -> Ragged:
+        """Each listener's tracks that have. A play from before the window adds none."""
+        return Ragged(starts_where(self.pairs.starts, self.liked), self.pairs.track[self.liked])
+
+    @cached_property
     def likes_any(self) -> Array:
-        """Whether each listener has such a pair."""
-        return np.diff(starts_where(self.pairs.starts, self.liked)) > 0
+        return np.diff(self.library.starts) > 0
 
     @cached_property
     def history(self) -> Array:
@@ -151,8 +155,8 @@ class Batch:
 
     @cached_property
     def extra(self) -> Array:
-        """How many more candidates each listener is worth, for the length of their history."""
-        return np.clip((np.diff(self.pairs.starts) - SHORT_HISTORY) // TRACKS_PER_EXTRA, 0, MOST_EXTRA)
+        """How many more candidates each listener is worth, for the size of their library."""
+        return np.clip((np.diff(self.library.starts) - SMALL_LIBRARY) // TRACKS_PER_EXTRA, 0, MOST_EXTRA)
 
 
 def once[T](work: Callable[[Any], T]) -> Callable[[Any], T]:

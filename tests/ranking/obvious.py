@@ -32,7 +32,7 @@ class Listener:
         }
         self.liked = [track for track, pair in self.own.items() if pair["score"] > 0]
         self.absence = min(batch.events.age[slice(*batch.events.starts[user : user + 2])], default=0) / 86_400
-        self.extra = min(max(0, len(self.own) - 80) // 8, 150)
+        self.extra = min(max(0, len(self.liked) - 80) // 8, 150)
         self.views = self._views()
         self.seeds = top(
             {t: v["overall"] + 0.2 * v["habit"] for t, v in self.views.items()}, 30 + 2 * self.extra
@@ -154,6 +154,7 @@ class Listener:
             name: sum(sorted(row[name] for row in self.chart)[-100:]) / 100
             for name in ("listeners", "trend", "surge")
         }
+        links = [link for track in self.liked for link in self.neighbours(track)]
         for track, lead in zip(tracks, leads, strict=True):
             row, closest = self.chart[track], self.neighbours(track)[:8]
             whole = 1e-6 + sum(weight for _, weight in closest)
@@ -174,6 +175,8 @@ class Listener:
                     "alike_lately": lately[track],
                     "likely": likely[track],
                     "release": 0,
+                    "missed": sum(weight for other, weight in links if other == track),
+                    "cohesion": sum(weight for _, weight in self.neighbours(track)),
                     "around_heard": sum(share for _, share in near),
                     "around_found": sum(share * 10 / (10 + pair["first_age"]) for pair, share in near),
                     "around_days_14": sum(share * pair["days_14"] for pair, share in near),

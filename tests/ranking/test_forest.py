@@ -31,7 +31,7 @@ def test_a_ranker_whose_tracks_are_played_three_times_as_often_gives_three_times
     features = rng.random((rows, len(COLUMNS["new"])), np.float32)
     examples = Examples(features, features[:, 0] > 0.8, np.ones(rows), np.full(rows, -1.4), lists, lists)
     usual, more = (
-        predict(forest_of(json.loads(fit("new", some, 5)[1])), features.T.copy())
+        predict(forest_of(json.loads(fit("new", some, 20)[1])), features.T.copy())
         for some in (examples, examples._replace(hits=3 * lists))
     )
     assert usual.std() > 0.1 and np.exp(more - usual) == pytest.approx(3, rel=1e-4)

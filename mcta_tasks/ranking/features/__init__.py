@@ -17,6 +17,7 @@ FEATURES: dict[str, Feature] = declared(
     "track",
     "listener",
     "around",
+    "missed",
     "lead",
     "history",
     "sequence",

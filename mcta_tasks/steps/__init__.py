@@ -18,18 +18,18 @@ from mcta_tasks.steps import (
     train,
 )
 
-# `mcta run` walks these, and the DAG is built from them.
+# `mcta run` walks these, and the DAG is built from them. Of those that are ready, the last starts first.
 STEPS: Plan = {
     module.STEP.name: module.STEP
     for module in (
         ingest,
         score,
-        embed,
         chart,
         catalogue,
-        neighbours,
         follow,
         factorise,
+        neighbours,
+        embed,
         artists,
         link,
         cluster,

@@ -114,7 +114,11 @@ def read_popularity(given: Inputs) -> pl.DataFrame:
     for chunk in range(given.chunks):
         voted = given.read(tables.TALLIES, chunk).filter(pl.col("standing") >= needed)
         add_up(total, column(voted, "track"), voted.select(tables.TALLIED).to_numpy(writable=True))
-    return pl.DataFrame(total / PARTS, schema=list(tables.TALLIED), orient="row")
+    return popularity_of(total)
+
+
+def popularity_of(tallies: Array) -> pl.DataFrame:
+    return pl.DataFrame(dict(zip(tables.TALLIED, tallies.astype(np.float32).T / PARTS, strict=True)))
 
 
 def voting_days(given: Inputs) -> int:

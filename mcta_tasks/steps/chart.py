@@ -19,7 +19,7 @@ def chart(given: Inputs) -> pl.DataFrame:
 
 
 def chart_of(songs: pl.DataFrame, tallies: pl.DataFrame, listeners: int) -> pl.DataFrame:
-    chart = songs.hstack(tallies.cast(pl.Float32))
+    chart = songs.hstack(tallies)
     # However many skip it, a track that someone played may still fill a list.
     trend = pl.col("trend").clip((pl.col("latest") > 0) / PARTS).cast(pl.Float32)
     return chart.with_columns(pl.col("arrivals") / (listeners + IMAGINED_LISTENERS), trend)

@@ -17,7 +17,7 @@ FEWEST_VECTORS, MORE = 50, 3
 
 
 def embed(given: Inputs) -> pl.DataFrame:
-    settings, counts = given.settings.embedding, column(read_popularity(given), "plays")
+    settings, counts = given.settings.embedding, column(read_popularity(given), "plays").astype(float)
     counts[np.argsort(-counts, kind="stable")[settings.max_tracks :]] = 0
     tracks, vectors = learn_vectors(sessions := _sessions(given, counts, settings), counts, settings)
     # Many near twins mean that the sample was too small to tell tracks apart within their genres.

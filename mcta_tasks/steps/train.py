@@ -22,14 +22,14 @@ from mcta_tasks.model.arrays import (
 )
 from mcta_tasks.model.factors import Factors, factors_of, learn_factors
 from mcta_tasks.model.history import history_of
-from mcta_tasks.model.popularity import PARTS, tally
+from mcta_tasks.model.popularity import tally
 from mcta_tasks.model.scores import DAY, DOWNLOAD, LIKE, PLAY, Events, Log, Pairs, track_scores
 from mcta_tasks.model.together import Neighbours, played_together
 from mcta_tasks.ranking.batch import Knowledge, Listeners
 from mcta_tasks.ranking.catalogue import Catalogue, artists_of
 from mcta_tasks.ranking.ranker import Examples, examples_of, fit
 from mcta_tasks.settings.model import Lists
-from mcta_tasks.steps.arrays import SAMPLED, count_events, plays_of, read_log, voters
+from mcta_tasks.steps.arrays import SAMPLED, count_events, plays_of, popularity_of, read_log, voters
 from mcta_tasks.steps.batches import batches_of
 from mcta_tasks.steps.chart import chart_of
 from mcta_tasks.steps.factorise import liked_by
@@ -57,17 +57,16 @@ def train(given: Inputs) -> pl.DataFrame:
 
 def all_examples(given: Inputs) -> Iterator[tuple[str, Examples]]:
     # The rules of the lists come after the ranker, and must not change it.
-    settings, log = given.settings.model_copy(update={"lists": Lists()}), _sample(given)
-    songs, track_of = given.read(tables.SONGS), column(given.read(tables.TRACK_IDS), "track")
-    played = _played(log, track_of, settings.ranker.label_days, settings.ranker.dates)
+    settings, (log, songs) = given.settings.model_copy(update={"lists": Lists()}), _sample(given)
+    played = _played(log, settings.ranker.label_days, settings.ranker.dates)
     artists, modelled = artists_of(songs), 0
     for ago in sorted(played, reverse=True):
         users, past = _before(log, ago)
-        pairs, events = track_scores(past, track_of, settings.score)
+        pairs, events = track_scores(past, np.arange(len(songs)), settings.score)
         if not modelled or ago <= modelled - MODEL_DAYS:
             modelled, models = ago, _models(pairs, events, len(songs))
-        tallies = tally(pairs, history_of(pairs, events), np.ones(len(users), bool), len(songs)) / PARTS
-        chart = chart_of(songs, pl.DataFrame(tallies, tables.TALLIED, orient="row"), len(users))
+        tallies = tally(pairs, history_of(pairs, events), np.ones(len(users), bool), len(songs))
+        chart = chart_of(songs, popularity_of(tallies), len(users))
         knowledge = Knowledge(Catalogue(chart, np.ones(len(songs), bool), artists), *models)
         back = np.flatnonzero(np.isin(users, played[ago] >> 32))
         listeners = Listeners.of(Pairs(*some_groups(pairs, back)), Events(*some_groups(events, back)))
@@ -75,19 +74,21 @@ def all_examples(given: Inputs) -> Iterator[tuple[str, Examples]]:
             yield from examples_of(batch, users[back[first:]], played[ago])
 
 
-def _sample(given: Inputs) -> Log:
+def _sample(given: Inputs) -> tuple[Log, pl.DataFrame]:
+    """Some voters' log, by song, and only its songs: each date would pay for the rest of the catalogue."""
     sample = voters(given, min(1.0, TRAINING_EVENTS / count_events(given)))
-    return Log(
-        *end_to_end([some_groups(read_log(given, n)[1], np.flatnonzero(chosen)) for n, _, chosen in sample])
-    )
+    logs = [some_groups(read_log(given, n)[1], np.flatnonzero(chosen)) for n, _, chosen in sample]
+    log, track_of = Log(*end_to_end(logs)), column(given.read(tables.TRACK_IDS), "track")
+    heard, song = np.unique(track_of[log.recording], return_inverse=True)
+    return log._replace(recording=song.astype(np.int32)), given.read(tables.SONGS)[heard]
 
 
-def _played(log: Log, track_of: Array, label_days: int, dates: int) -> dict[int, Array]:
+def _played(log: Log, label_days: int, dates: int) -> dict[int, Array]:
     """For each training date, by its days ago: each later hit's listener and track, in one number."""
     period, user = (log.age - 1) // (label_days * DAY), owners_of(log.starts).astype(np.int64)
     earlier = len(period) - np.bincount(period, minlength=dates).cumsum()
     rows = np.flatnonzero((period < dates) & (log.say > 0) & np.isin(log.event, (PLAY, LIKE, DOWNLOAD)))
-    hits, period, found, lists = user[rows] << 32 | track_of[log.recording[rows]], period[rows], {}, 0
+    hits, period, found, lists = user[rows] << 32 | log.recording[rows], period[rows], {}, 0
     for n in range(dates):
         if lists >= ENOUGH_LISTS or earlier[n] <= TRAINING_SHARE * len(user):
             break

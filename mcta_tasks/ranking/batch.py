@@ -124,7 +124,7 @@ class Batch:
 
     @cached_property
     def library(self) -> Ragged:
-        """Each listener's tracks that have. A play from before the window adds none."""
+        """Each listener's liked tracks. A play from before the window adds none."""
         return Ragged(starts_where(self.pairs.starts, self.liked), self.pairs.track[self.liked])
 
     @cached_property

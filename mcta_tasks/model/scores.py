@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, Ragged, owners_of, starts_where
+from mcta_tasks.model.arrays import Array, Ragged, distinct_keys, owners_of, starts_where
 from mcta_tasks.model.kernels import kernel, rows_in
 from mcta_tasks.model.sampling import stir
 from mcta_tasks.settings.model import Score
@@ -97,14 +97,14 @@ def track_scores(log: Log, track_of: Array, settings: Score) -> tuple[Pairs, Eve
     weights = np.array([settings.like, settings.download, settings.play, settings.skip], np.float64)
     versions = np.bincount(track_of)
     track = recording if len(versions) == len(track_of) else track_of[recording]
-    pair, tracks = _meet(starts, track, len(versions))
+    tracks, row = distinct_keys(Ragged(starts, track), len(versions))
+    pair = row - np.repeat(tracks.starts[:-1].astype(np.int32), np.diff(starts))
     events, own = Events(starts, pair, age, event, say), np.full(len(tracks.values), -1, np.int32)
     score, idle, marks = _score(tracks.starts, events, window, weights)
     pairs = Pairs(tracks.starts, tracks.values, score, idle, marks, own)
     if len(versions) < len(track_of):
         chose = np.flatnonzero((versions[track] > 1) & np.isin(event, (PLAY, LIKE, DOWNLOAD)))
-        rows = pairs.starts[np.searchsorted(starts, chose, "right") - 1] + pair[chose]
-        own[rows] = recording[chose]  # the last stays
+        own[row[chose]] = recording[chose]  # the last stays
     if not (recent := age <= window).all():
         events = Events(starts_where(starts, recent), *(values[recent] for values in events[1:]))
     return pairs, events._replace(age=events.age.astype(np.int32))
@@ -113,22 +113,6 @@ def track_scores(log: Log, track_of: Array, settings: Score) -> tuple[Pairs, Eve
 def pair_rows(pairs: Pairs, starts: Array, pair: Array) -> Array:
     """Row numbers in `pairs`, for a ragged array that counts from each listener's first pair."""
     return pairs.starts[owners_of(starts)] + pair
-
-
-@kernel
-def _meet(starts: Array, track: Array, tracks: int) -> tuple[Array, Ragged]:
-    """Each event's pair, counted from the listener's first, and each pair's track."""
-    pair, pair_starts = np.empty(len(track), np.int32), np.zeros(len(starts), np.int64)
-    pair_track, row_of, end = np.empty(len(track) + 1, np.int32), np.full(tracks, -1, np.int32), 0
-    for user in range(len(starts) - 1):
-        first = end
-        for i in rows_in(starts, user):
-            own = np.uint32(track[i])
-            is_new, pair_track[np.uint64(end)] = row_of[own] < first, own
-            row_of[own] += is_new * (end - row_of[own])  # a branch here could not be foreseen
-            pair[i], end = row_of[own] - first, end + is_new
-        pair_starts[user + 1] = end
-    return pair, Ragged(pair_starts, pair_track[:end])
 
 
 @kernel

@@ -52,27 +52,6 @@ def find(keys: Ragged, group: Array, wanted: Array, size: int) -> Array:
 
 
 @kernel
-def distinct_keys(keys: Ragged, size: int) -> tuple[Ragged, Array]:
-    """Each group's distinct keys but -1, and for each row which of those it has, or -1."""
-    starts, distinct, found = (
-        np.zeros_like(keys.starts),
-        np.empty_like(keys.values),
-        np.full_like(keys.values, -1),
-    )
-    row_of, end = np.full(size, -1, np.int32), 0
-    for group in range(len(starts) - 1):
-        for row in rows_in(keys.starts, group):
-            key = keys.values[row]
-            if key >= 0:
-                if row_of[key] < starts[group]:
-                    row_of[key], distinct[end] = end, key
-                    end += 1
-                found[row] = row_of[key]
-        starts[group + 1] = end
-    return Ragged(starts, distinct[:end]), found
-
-
-@kernel
 def totals(group: Array, values: Array, groups: int) -> Array:
     """The sum of each group's rows, which may lie anywhere. Those of group -1 count for none."""
     sums = np.zeros((groups, values.shape[1]), np.float32)

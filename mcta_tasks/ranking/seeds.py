@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcta_tasks.model.arrays import Array, Ragged
+from mcta_tasks.model.arrays import Array, Ragged, distinct_keys
 from mcta_tasks.model.history import DAYS_90, FADED, FIRST_AGE, LAST_AGE, PLAYS_90, SKIPS_90
 from mcta_tasks.model.kernels import kernel
 from mcta_tasks.model.sequence import MOST_PLAYS, PLAYS_SINCE
 from mcta_tasks.ranking.batch import Batch, once
-from mcta_tasks.ranking.search import best, distinct_keys, find, totals, worthiest
+from mcta_tasks.ranking.search import best, find, totals, worthiest
 
 # What someone has just found says most about what they will find next: round an old favourite, they have
 # already played all that they want to. `overall` is the blend that picks candidates.

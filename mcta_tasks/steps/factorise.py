@@ -11,6 +11,7 @@ from mcta_tasks.gates.figures import ENOUGH_LISTENERS, Figures, Totals
 from mcta_tasks.model.arrays import (
     Array,
     Ragged,
+    distinct_keys,
     end_to_end,
     has_vector,
     matrix_of,
@@ -22,7 +23,6 @@ from mcta_tasks.model.factors import learn_factors
 from mcta_tasks.model.history import PLAYS_90, history_of
 from mcta_tasks.model.scores import Events, Pairs
 from mcta_tasks.ranking.catalogue import artists_of
-from mcta_tasks.ranking.search import distinct_keys
 from mcta_tasks.steps.arrays import SAMPLED, read_events, read_pairs, sample_share, voters
 
 
